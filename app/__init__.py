@@ -1,0 +1,1 @@
+"""Scorecast: a self-hosted prediction service for tables and short series."""

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out. Knows no HTTP, SQL, files or column names."""

@@ -1,0 +1,1 @@
+"""Column encoding, fitted estimators and calibration; to and from artifact bytes."""

@@ -1,0 +1,1 @@
+"""Bytes or JSON rows to a typed table, and a table to a file."""
