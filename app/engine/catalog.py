@@ -1,0 +1,46 @@
+"""The table of estimators. The API's schema, the artifact loader and the tests all read it.
+
+Importing it loads numpy and pydantic only: a `fit` imports anything heavier when it runs.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from app.engine.estimator import Estimator, Fit, FloatArray, Params, Progress
+from app.engine.estimators import bp, grnn, linear
+from app.engine.network import Network
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    params: type[Params]
+    # A frozen dataclass of arrays, rebuilt by `estimator(**arrays)`.
+    estimator: type[Estimator]
+    # fit(X, y, params, rng, progress), where `params` is an instance of this entry's class.
+    fit: Callable[[FloatArray, FloatArray, Any, np.random.Generator, Progress], Fit]
+    summary: str
+
+
+ESTIMATORS: dict[str, Algorithm] = {
+    "linear": Algorithm(
+        linear.LinearParams,
+        linear.Linear,
+        linear.fit,
+        "Ridge or logistic regression, with its penalty chosen by leave-one-out error.",
+    ),
+    "grnn": Algorithm(
+        grnn.GrnnParams,
+        grnn.Grnn,
+        grnn.fit,
+        "General regression neural network: a weighted mean of similar rows.",
+    ),
+    "bp": Algorithm(
+        bp.BpParams,
+        Network,
+        bp.fit,
+        "Backpropagation network with one hidden layer.",
+    ),
+}
