@@ -1,0 +1,149 @@
+"""The rules for one cell, the same in files, JSON rows and prediction requests."""
+
+import math
+import re
+import unicodedata
+from typing import Literal, NamedTuple
+
+from app.tables.columns import fold
+from app.tables.vocabulary import NO_SCORE, NO_VALUE, PROGRAM_NULLS, UNITS
+from app.tables.wording import quoted
+
+DecimalMark = Literal[".", ","]
+
+# Squares and their sums stay finite below this.
+LARGEST_NUMBER = 1e100
+
+# Terminal colour codes, control characters, zero-width spaces and direction marks.
+INVISIBLE = "\x1b\\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u200b\u200e\u200f\ufeff]"
+
+_INVISIBLE = re.compile(INVISIBLE + "|[\ud800-\udfff]")
+_WHOLE_WITH_POINT = re.compile(r"-?[0-9]+\.0+")
+_NUMBER = re.compile(
+    r"(?P<sign>[-+]?) ?(?P<currency>[$€£¥]?) ?(?P<late_sign>-?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?P<exponent>e[-+]?[0-9]+)?"
+    r"(?P<end_sign>-?) ?(?P<unit>[^0-9 ].*)?"
+)
+_DIGITS = {
+    mark: re.compile(
+        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{3}})+"
+        rf"|[1-9][0-9]?(?:,[0-9]{{2}})+[{group}][0-9]{{3}})(?:[{mark}][0-9]*)?"
+    )
+    for mark, group in ((".", ","), (",", "."))
+}
+_SIGNS = str.maketrans("−–’", "--'")
+
+
+class CellError(ValueError):
+    """The cell can't be read as the kind of value that was asked for."""
+
+
+class WrittenNumber(NamedTuple):
+    """What a text means under each decimal mark (None where it makes no sense), and its unit."""
+
+    with_point: float | None
+    with_comma: float | None
+    unit: str
+
+
+def read_number(cell: object) -> float | None:
+    """A cell's number, or None for a blank or a marker of a missing value.
+
+    Raises CellError for a word, NaN, infinity, a nested value, or a number such as 1,234 that
+    only the rest of a column could settle.
+    """
+    if isinstance(cell, int | float):
+        return _in_range(cell)
+    if cell is None:
+        return None
+    if not isinstance(cell, str):
+        raise CellError("a list or an object is not a number")
+    if "_" not in cell:  # Python would read 1_0 as 10.
+        try:
+            plain = float(cell)
+        except ValueError:
+            pass
+        else:
+            return _in_range(plain)
+    if is_no_score(cell):
+        return None
+    written = parse_number(cell)
+    if written is None:
+        raise CellError(f"{quoted(cell)} is not a number")
+    point, comma, _ = written
+    if "," in fold(cell) and None not in (point, comma):
+        raise CellError(f"{quoted(cell)} could be {point:g} or {comma:g}; write it without a comma")
+    return comma if point is None else point
+
+
+def read_label(cell: object) -> str | None:
+    """A cell as a category level, id or text; None where it is blank or says "no value"."""
+    if isinstance(cell, str):
+        text = clean_text(cell)
+        if text in PROGRAM_NULLS or fold(text) in NO_VALUE:
+            return None
+        return text.partition(".")[0] if _WHOLE_WITH_POINT.fullmatch(text) else text
+    if cell is None:
+        return None
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, int):
+        return str(cell)
+    if isinstance(cell, float):
+        return number_text(_in_range(cell))
+    raise CellError("a list or an object is not a single value")
+
+
+def clean_text(text: str) -> str:
+    """Text without surrounding space, invisible characters or Excel's ="007" guard."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).replace("\xa0", " ")
+    text = text.strip()
+    if text.startswith('="') and text.endswith('"') and text.count('"') == 2:
+        return text[2:-1].strip()
+    # An apostrophe before digits or a formula sign tells a spreadsheet to keep them as text.
+    guarded = text.startswith("'") and (text[1:].isdigit() or text[1:2] in ("=", "+", "-", "@"))
+    return text[1:] if guarded else text
+
+
+def is_no_score(text: str) -> bool:
+    """Whether the text marks a missing value in a column of numbers, dates or grades."""
+    return fold(clean_text(text)) in NO_SCORE
+
+
+def number_text(value: float) -> str:
+    return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(value)
+
+
+def parse_number(text: str) -> WrittenNumber | None:
+    """Read a number as people write it: 1,234.5, 1 234,5, ８５, 85 %, (12), 12-, $5, 70 kg."""
+    if len(text) > 400 or any(power in text[:-1] for power in "²³") or re.search(r"\d[²³]", text):
+        return None
+    text = fold(clean_text(text)).translate(_SIGNS)
+    bracketed = text.startswith("(") and text.endswith(")")
+    match = _NUMBER.fullmatch(text[1:-1] if bracketed else text)
+    if match is None or (match["unit"] and match["unit"] not in UNITS):
+        return None
+    signs = "-" * bracketed + match["sign"] + match["late_sign"] + match["end_sign"]
+    if len(signs) > 1:
+        return None
+    point, comma = (_value(signs, match["digits"], match["exponent"] or "", m) for m in ".,")
+    if point is None and comma is None:
+        return None
+    return WrittenNumber(point, comma, match["unit"] or match["currency"])
+
+
+def _value(sign: str, digits: str, exponent: str, mark: str) -> float | None:
+    if not _DIGITS[mark].fullmatch(digits):
+        return None
+    plain = re.sub(f"[^0-9{mark}]", "", digits).replace(",", ".")
+    value = float(sign + plain + exponent)
+    return value if abs(value) <= LARGEST_NUMBER else None
+
+
+def _in_range(number: float) -> float:
+    if abs(number) <= LARGEST_NUMBER:
+        return float(number)
+    if isinstance(number, float) and not math.isfinite(number):
+        raise CellError(f"{number} is not a finite number; leave a missing value empty or null")
+    raise CellError(f"the number is too large; the limit is {LARGEST_NUMBER:g}")

@@ -1,0 +1,58 @@
+"""A typed column's summary."""
+
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+
+from app.tables.columns import MAX_LEVELS, Column, ColumnType, Level, fold
+from app.tables.vocabulary import GRADE_SCALES
+
+
+def profile(values: pl.Series, column_type: ColumnType) -> Column:
+    name, missing = values.name, values.null_count()
+    if missing == len(values):
+        return Column(name=name, type=column_type, missing=missing, distinct=0)
+    if column_type == "number":
+        numbers = np.sort(values.to_numpy())[: len(values) - missing]  # NaN sorts last.
+        return Column(
+            name=name,
+            type=column_type,
+            missing=missing,
+            distinct=1 + int(np.count_nonzero(numbers[1:] != numbers[:-1])),
+            mean=float(numbers.mean()),
+            sd=float(numbers.std(ddof=1)) if len(numbers) > 1 else 0.0,
+            min=float(numbers[0]),
+            max=float(numbers[-1]),
+        )
+    if column_type != "category":
+        distinct = values.n_unique() - bool(missing)
+        return Column(name=name, type=column_type, missing=missing, distinct=distinct)
+    counts = level_counts(values)
+    scale = grade_scale(counts)
+    order = sorted(counts, key=lambda v: (scale.index(fold(v)) if scale else -counts[v], v))
+    return Column(
+        name=name,
+        type=column_type,
+        missing=missing,
+        distinct=len(counts),
+        levels=[Level(value=value, count=counts[value]) for value in order[:MAX_LEVELS]],
+        ordered=scale is not None,
+    )
+
+
+def level_counts(values: pl.Series) -> dict[str, int]:
+    """How often each text occurs, in the texts' own order so that ties always break alike."""
+    pairs = values.alias("value").value_counts().rows()
+    return dict(sorted(pair for pair in pairs if pair[0] is not None))
+
+
+def grade_scale(levels: Collection[str]) -> tuple[str, ...] | None:
+    """The scale, from its lowest grade, on which all the levels lie."""
+    if not 2 <= len(levels) <= MAX_LEVELS:
+        return None
+    keys = {fold(level) for level in levels}
+    # Two letters, such as F and U or A and B, are more often a code than a scale.
+    if len(keys) < 3 and all(key.isascii() and len(key) == 1 for key in keys):
+        return None
+    return next((scale for scale in GRADE_SCALES if keys.issubset(scale)), None)

@@ -1,0 +1,201 @@
+"""A typed table: its values, their profile, and its stored form."""
+
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from app.errors import InvalidInputError
+from app.notices import Notice
+from app.tables.cells import CellError, read_number
+from app.tables.columns import Column, ColumnType, find_column, fold, match_headers
+from app.tables.labels import merge_spellings, number_labels, read_labels
+from app.tables.options import Source
+from app.tables.profiling import profile
+from app.tables.wording import listed
+
+PART_BYTES = 4 * 1024 * 1024
+
+# A header never holds a control character, so these can't collide with one.
+_ROW_NUMBERS = "\x1erow"
+_UNREAD = "\x1f"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Numbers are Float64, dates Date or Datetime, all else String; null is a missing value."""
+
+    frame: pl.DataFrame
+    columns: list[Column]
+    source_rows: NDArray[np.int64]  # Each row's number in the user's file, from 1.
+    # For columns that have any: the text of the cells that were read as missing, null elsewhere.
+    unread: Mapping[str, pl.Series] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
+    source: Source | None = None
+
+    @property
+    def row_count(self) -> int:
+        return len(self.source_rows)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def numbers(self, name: str) -> tuple[NDArray[np.float64], dict[int, str]]:
+        """Any column as numbers (NaN where there is none), and its unreadable cells by index."""
+        values = self._values(name)
+        if values.dtype == pl.Float64:
+            numbers, texts = values.to_numpy(writable=True), self.unread.get(values.name)
+            if texts is None:
+                return numbers, {}
+        else:
+            numbers, texts = np.full(self.row_count, np.nan), values.cast(pl.String)
+        readable: dict[str, float | None] = {}
+        for text in texts.drop_nulls().unique():
+            try:
+                readable[text] = read_number(text)
+            except CellError:
+                continue
+        if values.dtype != pl.Float64 and readable:
+            read = texts.replace_strict(readable, default=None, return_dtype=pl.Float64)
+            numbers = read.to_numpy(writable=True)
+        strays = (~texts.is_in(list(readable))).arg_true()
+        return numbers, dict(zip(strays, texts.gather(strays), strict=True))
+
+    def labels(self, name: str) -> pl.Series:
+        """Any column as text, null where there is none."""
+        values = self._values(name)
+        if values.dtype == pl.String:
+            return values
+        labels = number_labels(values) if values.dtype == pl.Float64 else _iso_dates(values)
+        if values.name in self.unread:
+            labels = labels.fill_null(read_labels(self.unread[values.name]))
+        return labels
+
+    def take(self, rows: NDArray[Any] | Sequence[int] | pl.Series) -> Self:
+        """The rows at these indices, or where this mask is true, profiled afresh."""
+        chosen = np.asarray(rows)
+        indices = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.int64)
+        frame = self.frame[indices]
+        return replace(
+            self,
+            frame=frame,
+            columns=[profile(frame[column.name], column.type) for column in self.columns],
+            source_rows=self.source_rows[indices],
+            unread={name: texts.gather(indices) for name, texts in self.unread.items()},
+        )
+
+    def renamed(self, mapping: Mapping[str, str]) -> Self:
+        """Rename columns (old -> new). A column that already has a new name gives way."""
+        changes = {find_column(self.names, old): new for old, new in mapping.items()}
+        taken = {fold(new) for new in changes.values()}
+        if len(taken) < len(changes):
+            raise InvalidInputError(
+                "duplicate_columns", "`columns` maps two headers to one name. Keep one of them."
+            )
+        names = {n: changes.get(n, n) for n in self.names if n in changes or fold(n) not in taken}
+        return replace(
+            self,
+            frame=pl.DataFrame({new: self.frame[old] for old, new in names.items()}),
+            columns=[
+                c.model_copy(update={"name": names[c.name]})
+                for c in self.columns
+                if c.name in names
+            ],
+            unread={names[old]: texts for old, texts in self.unread.items() if old in names},
+        )
+
+    def rows(self, offset: int = 0, limit: int | None = None) -> list[dict[str, object]]:
+        """A page of rows, ready for JSON."""
+        page = self.frame.slice(offset, limit)
+        return pl.DataFrame(
+            [_iso_dates(s) if s.dtype.is_temporal() else s for s in page]
+        ).to_dicts()
+
+    def to_parts(self) -> list[tuple[int, bytes]]:
+        """(index of the first row, Parquet) for runs of rows that take a few megabytes each."""
+        stored = self.frame.hstack(
+            [pl.Series(_ROW_NUMBERS, self.source_rows)]
+            + [texts.alias(_UNREAD + name) for name, texts in self.unread.items()]
+        )
+        step = max(1, PART_BYTES * self.row_count // max(1, int(stored.estimated_size())))
+        parts = []
+        for start in range(0, max(1, self.row_count), step):
+            buffer = io.BytesIO()
+            stored.slice(start, step).write_parquet(buffer, compression="lz4", statistics=False)
+            parts.append((start, buffer.getvalue()))
+        return parts
+
+    @classmethod
+    def from_parts(cls, parts: Sequence[bytes], columns: Sequence[Column]) -> Self:
+        """Rebuild a table, or any consecutive run of its parts. `columns` is kept as given."""
+        stored = pl.concat([pl.read_parquet(part) for part in parts])
+        return cls(
+            frame=pl.DataFrame([stored[column.name] for column in columns]),
+            columns=list(columns),
+            source_rows=stored[_ROW_NUMBERS].to_numpy(),
+            unread={s.name[1:]: s for s in stored if s.name.startswith(_UNREAD)},
+        )
+
+    def _values(self, name: str) -> pl.Series:
+        values = self.frame.get_column(name, default=None)
+        return self.frame[find_column(self.names, name)] if values is None else values
+
+
+def stack(tables: Sequence[Table]) -> Table:
+    """One table under another, with headers matched as for next term's file.
+
+    A column that a table lacks is missing in its rows, and a notice says so.
+    """
+    if len(tables) == 1:
+        return tables[0]
+    names: list[str] = []
+    aligned, notices = [], []
+    for table in tables:
+        match = match_headers(names, table.names)
+        aligned.append(table.renamed({header: name for name, header in match.found.items()}))
+        names += [name for name in aligned[-1].names if name not in match.found]
+        notices += match.notices
+    types = [{column.name: column for column in table.columns} for table in aligned]
+    stacked, columns, unread = [], [], {}
+    for name in names:
+        column_type = _common_type([known[name] for known in types if name in known])
+        pieces = [_piece(table, name, column_type) for table in aligned]
+        values = pl.concat([piece.to_frame(name) for piece, _ in pieces], how="vertical_relaxed")
+        stacked.append(merge_spellings(values[name]) if column_type == "category" else values[name])
+        columns.append(profile(stacked[-1], column_type))
+        texts = pl.concat([texts for _, texts in pieces])
+        if texts.null_count() < len(texts):
+            unread[name] = texts
+    if partial := [name for name in names if not all(name in known for known in types)]:
+        message = f"Not every dataset has {listed(partial)}; the other rows count as missing there."
+        notices.append(Notice(code="columns_differ", message=message))
+    source_rows = np.concatenate([table.source_rows for table in tables])
+    return Table(pl.DataFrame(stacked), columns, source_rows, unread, notices)
+
+
+def _common_type(columns: Sequence[Column]) -> ColumnType:
+    types = {column.type for column in columns if column.distinct}
+    if len(types) <= 1:
+        return types.pop() if types else "empty"
+    # A small file can make a code look like an id, or a category like text, but not the reverse.
+    return "category" if "category" in types else "id" if "id" in types else "text"
+
+
+def _piece(table: Table, name: str, column_type: ColumnType) -> tuple[pl.Series, pl.Series]:
+    """One table's values for a stacked column, and the text of its unread cells."""
+    blank = pl.Series(dtype=pl.String).extend_constant(None, table.row_count)
+    values = table.frame.get_column(name, default=blank)
+    if column_type not in ("number", "date"):
+        return (blank if values is blank else table.labels(name)), blank
+    if values.null_count() == len(values):
+        values = blank.cast(pl.Float64 if column_type == "number" else pl.Date)
+    return values, table.unread.get(name, blank)
+
+
+def _iso_dates(dates: pl.Series) -> pl.Series:
+    return dates.dt.to_string("%F" if dates.dtype == pl.Date else "%FT%T%.f")

@@ -1,0 +1,103 @@
+"""The words that reading depends on. All are in `columns.fold` form, unless a comment says not."""
+
+# --- Cells ---
+
+SPREADSHEET_ERRORS = frozenset({
+    "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!",
+    "#error!", "#getting_data", "#nv", "#wert!", "#bezug!", "#n/d", "#¡div/0!", "#¡valor!",
+})  # fmt: skip
+
+# Missing in a column of any type.
+NO_VALUE = SPREADSHEET_ERRORS | {
+    "", "-", "--", "---", "–", "—", "——", "−", "/", "?", ".", "n/a", "n.a.", "\\n",
+}  # fmt: skip
+
+# How programs write "no value". Matched as written, because Null and Nan are also names.
+PROGRAM_NULLS = frozenset({"NULL", "null", "NaN", "nan", "<NA>", "NaT"})
+
+# A row that carries one of these may hold 0 where it means "no score".
+ZERO_FLAGS = ("缺考", "旷考", "缓考", "作弊", "舞弊", "曠考", "緩考")
+
+# Missing among numbers, dates and grades; anywhere else they may be real values.
+NO_SCORE = NO_VALUE | set(ZERO_FLAGS) | {
+    "na", "null", "none", "nil", "<na>", "nat", "missing", "ex", "exc", "excused", "exempt",
+    "abs", "absent", "incomplete", "inc", "needs grading", "in progress", "not graded", "ungraded",
+    "not submitted", "pending", "tbd", "withdrawn", "免修", "免考", "缺", "缺交", "未交", "未考",
+    "请假", "病假", "休学", "违纪", "取消资格", "无", "暂无", "無",
+}  # fmt: skip
+
+# May stand beside a number in its cell.
+UNITS = frozenset({
+    "%", "$", "€", "£", "¥", "usd", "eur", "gbp", "元", "分", "岁", "次", "天", "人", "小时", "分钟",
+    "pt", "pts", "point", "points", "mark", "marks", "s", "sec", "ms", "min", "mins", "minutes",
+    "h", "hr", "hrs", "hour", "hours", "day", "days", "weeks", "yr", "yrs", "years", "mg", "g",
+    "kg", "lb", "lbs", "mm", "cm", "m", "km", "m2", "m3", "ml", "l", "kg/m3", "mg/l", "kpa", "mpa",
+    "kw", "kwh", "°c", "°f",
+})  # fmt: skip
+
+# Each from the lowest grade to the highest; spellings of one grade stand side by side.
+GRADE_SCALES = (
+    ("不及格", "不合格", "不通过", "差", "及格", "合格", "通过", "中", "中等", "良", "良好", "优", "優",
+     "优秀", "優秀"),
+    ("u", "f", "e", "e+", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a", "a+", "a*"),
+    ("fail", "pass", "credit", "merit", "distinction", "high distinction"),
+    ("very poor", "poor", "fair", "satisfactory", "average", "good", "very good", "excellent"),
+    ("very low", "low", "medium", "high", "very high"),
+)  # fmt: skip
+
+MONTHS = (
+    "january", "february", "march", "april", "may", "june", "july", "august", "september",
+    "october", "november", "december",
+)  # fmt: skip
+
+# --- Headers: patterns for a whole header, split into lower-case words ---
+
+_PERSON = (
+    "student|pupil|learner|candidate|user|person|participant|subject id|patient|employee|stu|child"
+)
+PERSON_ID = (
+    rf"(.* )?({_PERSON}|roll|matric\w*|admission|registration|enrol+ment|exam|seat|sis|login|"
+    rf"national) ?(id|number|no|nr|num|code)( \d+)?|id ?({_PERSON}|number|no)|id|uid|uuid|guid|sid|"
+    r"upn|ssn|sourced ?id|user ?name|login|(.* )?e ?mail( address)?|(.* )?(tele)?phone( number)?|"
+    r"matrikel\w*|matr[ií]cula|.*(学号|學號|考号|考生号|证号|证件号|学籍号|工号|手机号|邮箱)码?|"
+    r"学生(编号|id)|身份证|用户名|电话"
+)
+PERSON = rf"{_PERSON}|学生|學生|考生"
+PERSON_NAME = (
+    rf"(({_PERSON}|first|last|full|given|family|middle|preferred|display|legal|sortable|parent|"
+    r"guardian)( s)? ?)*names?|surname|forename|last ?first|(vor|nach)name|nom|prénom|nombre|nome|"
+    r"apellidos?|.*姓名|名字|姓|名"
+)
+# Names a thing: an id when it is different in most rows, else a category.
+CODE = (
+    r".* (id|code|key)|id .*|code|zip|postcode|(course|section|class|room|school|sample|specimen|"
+    r"record|serial|case|order|account) ?(id|number|no|nr)|.*(编号|編號|代码|编码|课程号|[^a-z]id)"
+)
+ROW_NUMBER = (
+    r"|no|nr|n°|num|number|row|row (no|number)|index|idx|s ?no?|unnamed 0|column 1|序号|序號"
+)
+DATE = r"(.* )?(date|dob|birthday)( .*)?|.*日期"
+TALLY = r".*(count|number of|absences|attempts|times|次数|人数|学分|credits).*"
+
+# --- Rows that are not data: patterns for a whole cell ---
+
+# Rows under the header that describe the columns.
+ANNOTATION = (
+    r"points( possible)?|possible points|max(imum)?\.?( (points|marks?|score))?|out of|full marks|"
+    r"total (points|marks)|weight(ing)?s?|(due )?date|units?|满分|滿分|分值|权重|比例|单位"
+)
+# Summary labels, by the statistic that they announce.
+SUMMARIES = {
+    "sum": r"(grand |sub-?)?totals?|sum|summe|gesamt|合计|合計|总计|總計|小计|总和|总分",
+    "mean": r"((class|course|overall|group) )?(averages?|mean|avg\.?)|mittelwert|durchschnitt|"
+    r"moyenne|promedio|média|(班级|年级)?(平均|均)(分|值|成绩)?",
+    "other": r"median|max(imum)?|min(imum)?|highest|lowest|count|sd|std\.?( ?dev)?|stdev|"
+    r"standard deviation|pass rate|最高分?|最低分?|中位数|标准差|及格率|优秀率|(实考|应考|总)?人数",
+}
+# How a line under a table begins.
+NOTE = (
+    r"notes?\b|source\b|sign(ed|ature)|printed|generated|exported|downloaded|page \d|end of|"
+    r"copyright|confidential|.*(签名|签字|盖章|制表|审核|打印)|说明|备注|注\b|[#*©`(\[=_~-]"
+)
+# The account that a learning platform adds for previewing a course.
+TEST_STUDENTS = frozenset({"student, test", "test student", "student test", "测试学生"})
