@@ -1,0 +1,52 @@
+"""What a forecast version shows about itself."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from app.notices import Notice
+from app.predictors.forecasts.calendars import Unit
+from app.predictors.report import Performance, Shown
+
+MAX_SERIES_SHOWN = 100
+
+
+class SeriesSummary(Shown):
+    id: str | int | None
+    points: int
+    first_period: str
+    last_period: str
+
+
+class BackTest(Shown):
+    """Each series was cut short at its last few points, and the rest forecast from each cut."""
+
+    origins: int = Field(description="The most cuts in one series.")
+    horizon: int = Field(description="The most periods forecast from one cut.")
+    forecasts: int = Field(description="Values that the metrics come from.")
+
+
+class ForecastReport(Performance):
+    baseline: dict[str, float | None] = Field(
+        description="Of repeating the latest value or, with seasons, the latest cycle."
+    )
+    algorithm: str
+    params: dict[str, JsonValue]
+    task: Literal["forecast"]
+    target: str
+    time_column: str | None = Field(description="Null when the rows were taken in order.")
+    series_column: str | None
+    period: Unit = Field(description="What the periods count.")
+    step: int = Field(description="How many of those lie between two points.")
+    season_length: int
+    series_count: int
+    series: list[SeriesSummary] = Field(description=f"The first {MAX_SERIES_SHOWN}.")
+    validation: BackTest
+    notices: list[Notice]
+
+
+@dataclass(frozen=True)
+class TrainedForecast:
+    artifact: bytes
+    report: ForecastReport
