@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import BeforeValidator, DirectoryPath, Field, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MEGABYTE = 1024 * 1024
@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     admin_key: Annotated[SecretStr, Field(min_length=8)] | None = None
     cors_origins: CommaList = []
+    recipes_dir: DirectoryPath | None = None
 
     encodings: CommaList = ["utf_8", "utf_16", "gb18030", "big5", "cp1252"]
     max_upload_mb: PositiveInt = 200
@@ -42,7 +43,12 @@ class Settings(BaseSettings):
     job_memory_mb: PositiveInt = 8192
     max_queued_jobs: PositiveInt = 1000
     worker_timeout_seconds: PositiveFloat = 10
+    drain_seconds: PositiveFloat = 20
 
     max_request_mb: PositiveInt = 16
     max_predict_rows: PositiveInt = 10_000
     model_cache_mb: PositiveInt = 512
+
+    @property
+    def admin_key_file(self) -> Path:
+        return self.data_dir / "admin.key"

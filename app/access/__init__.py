@@ -1,0 +1,1 @@
+"""Keys, roles and the guard in front of every route."""

@@ -1,0 +1,1 @@
+"""Connections, transactions and the storage that every feature shares."""

@@ -1,0 +1,47 @@
+"""Brings a database up to this program's schema."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from dbos import DBOS
+
+from app.database.connection import Database
+from app.errors import ConflictError
+
+
+def migrate(database: Database) -> None:
+    """Safe to run from several processes at once: one migrates while the others wait."""
+    config = Config()
+    config.set_main_option("script_location", "app.migrations:.")
+    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    with _one_at_a_time(database):
+        with database.write() as db:
+            current = MigrationContext.configure(db.connection()).get_current_revision()
+            if current is not None and current not in known:
+                raise ConflictError(
+                    "database_too_new",
+                    f"The database has schema {current}, from a newer Scorecast than this one. "
+                    "Upgrade Scorecast, or restore a backup made before the upgrade.",
+                )
+            config.attributes["connection"] = db.connection()
+            command.upgrade(config, "head")
+        DBOS.migrate(database.url.render_as_string(hide_password=False))
+
+
+@contextmanager
+def _one_at_a_time(database: Database) -> Iterator[None]:
+    """SQLite's switch to WAL fails at once, without waiting, if another process is switching."""
+    if not database.is_sqlite:
+        yield
+        return
+    with Path(f"{database.url.database}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        database.execute(sa.text("PRAGMA journal_mode=WAL"))
+        yield

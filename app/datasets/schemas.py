@@ -1,0 +1,88 @@
+import json
+from datetime import datetime
+from typing import Any, get_origin
+
+from fastapi import UploadFile
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator
+
+from app.datasets.example import example_rows
+from app.notices import Notice
+from app.tables.columns import Column, ColumnType
+from app.tables.options import ReadOptions, Source
+from app.web.paging import Page
+from app.web.schemas import Label, RequestBody, Row, View
+
+
+def _as_form(schema: dict[str, Any]) -> None:
+    """Show each option as a text box that starts empty; Swagger UI would send "string"."""
+    fields = schema["properties"]
+    schema["properties"] = {"file": fields.pop("file"), "name": fields.pop("name"), **fields}
+    fields = schema["properties"]
+    for name, field in fields.items():
+        if field.get("type") in ("array", "object"):
+            form = "list" if field["type"] == "array" else "object"
+            fields[name] = field = {
+                "type": "string",
+                "description": f"{field['description']} A JSON {form}.",
+            }
+        if name != "file" and "enum" not in field and "default" not in field:
+            field["example"] = ""
+
+
+class FileUpload(ReadOptions):
+    """An ordinary file needs no options."""
+
+    model_config = ConfigDict(json_schema_extra=_as_form)
+
+    file: UploadFile = Field(description="CSV, TSV, XLSX, XLS, ODS, Parquet or an HTML table.")
+    name: Label | None = Field(None, description="By default, the file's name.")
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read_form_text(cls, value: object, info: ValidationInfo) -> object:
+        """A form holds only text, so lists and objects come as JSON. A list may also repeat."""
+        field = cls.model_fields[str(info.field_name)]
+        text = value[0] if isinstance(value, list) and len(value) == 1 else value
+        if text == "" and not field.is_required():
+            return field.get_default()
+        opening = {dict: "{", list: "["}.get(get_origin(field.annotation))
+        if opening and isinstance(text, str) and text.lstrip().startswith(opening):
+            return json.loads(text)
+        return value
+
+    def dataset_name(self) -> str:
+        printable = "".join(filter(str.isprintable, self.file.filename or ""))
+        return self.name or printable[:200].strip() or "table"
+
+    def options(self) -> ReadOptions:
+        return ReadOptions(**{name: getattr(self, name) for name in ReadOptions.model_fields})
+
+
+class RowsRequest(RequestBody):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"name": "synthetic students", "rows": example_rows()}]}
+    )
+
+    name: Label = "rows"
+    rows: list[Row]
+    types: dict[str, ColumnType] = Field({}, description="Types for columns, by name.")
+
+
+class Dataset(View):
+    id: str
+    name: str
+    created_at: datetime
+    row_count: int
+    columns: list[Column]
+    notices: list[Notice] = Field(
+        description="Accounts for every row that was left out and every cell read as missing."
+    )
+    source: Source | None
+
+
+class DatasetPage(Page[Dataset]):
+    pass
+
+
+class RowPage(Page[dict[str, Any]]):
+    pass

@@ -1,0 +1,1 @@
+"""A record of each change, written in the transaction that makes it."""

@@ -1,0 +1,1 @@
+"""Ready-made training requests, read from TOML files."""

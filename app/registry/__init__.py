@@ -1,0 +1,1 @@
+"""Models, their immutable numbered versions, and aliases."""

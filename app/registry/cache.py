@@ -1,0 +1,95 @@
+"""Loaded models, kept in the process up to a limit in bytes."""
+
+import asyncio
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from app.database.connection import Database
+from app.database.lookups import Lookups
+from app.errors import InvalidInputError
+from app.predictors.artifact import Artifact
+from app.predictors.forecasts.forecaster import Forecaster
+from app.predictors.predictor import Predictor
+from app.registry import versions
+from app.settings import MEGABYTE, Settings
+
+# Python objects around the arrays, so that many tiny models count for something.
+OVERHEAD_BYTES = 64 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class LoadedVersion:
+    name: str
+    number: int
+    model: Predictor | Forecaster
+    size: int
+
+    @property
+    def predictor(self) -> Predictor:
+        if isinstance(self.model, Forecaster):
+            raise self._wrong_kind("is a forecast", "forecast")
+        return self.model
+
+    @property
+    def forecaster(self) -> Forecaster:
+        if isinstance(self.model, Predictor):
+            raise self._wrong_kind("predicts rows", "predict")
+        return self.model
+
+    def _wrong_kind(self, what: str, call: str) -> InvalidInputError:
+        return InvalidInputError(
+            "wrong_task",
+            f"Version {self.number} of {self.name!r} {what}. Call /v1/models/{self.name}/{call}.",
+        )
+
+
+def open_version(name: str, number: int, artifact_bytes: bytes) -> LoadedVersion:
+    artifact = Artifact.from_bytes(artifact_bytes)
+    kind = Forecaster if artifact.kind == "forecast" else Predictor
+    size = len(artifact_bytes) + OVERHEAD_BYTES
+    return LoadedVersion(name, number, kind.from_artifact(artifact), size)
+
+
+class ModelCache:
+    """Used from the event loop only. A version never changes; what an alias means does."""
+
+    def __init__(self, database: Database, lookups: Lookups, settings: Settings) -> None:
+        self._database = database
+        self._lookups = lookups
+        self._capacity = settings.model_cache_mb * MEGABYTE
+        self._size = 0
+        self._loaded: OrderedDict[str, LoadedVersion] = OrderedDict()
+        self._loading: dict[str, asyncio.Task[LoadedVersion]] = {}
+
+    async def get(self, name: str, reference: str) -> LoadedVersion:
+        version_id, number = await self._lookups.get(_resolve, name, reference)
+        if (loaded := self._loaded.get(version_id)) is not None:
+            self._loaded.move_to_end(version_id)
+            return loaded
+        if version_id not in self._loading:
+            self._loading[version_id] = asyncio.create_task(self._admit(version_id, name, number))
+        # One load serves everyone who is waiting, even if the first of them hangs up.
+        return await asyncio.shield(self._loading[version_id])
+
+    async def _admit(self, version_id: str, name: str, number: int) -> LoadedVersion:
+        try:
+            loaded = await asyncio.to_thread(self._load, name, number)
+        finally:
+            del self._loading[version_id]
+        self._loaded[version_id] = loaded
+        self._size += loaded.size
+        while self._size > self._capacity and len(self._loaded) > 1:
+            self._size -= self._loaded.popitem(last=False)[1].size
+        return loaded
+
+    def _load(self, name: str, number: int) -> LoadedVersion:
+        with self._database.read() as db:
+            data = versions.read_artifact(db, name, number)
+        return open_version(name, number, data)
+
+
+def _resolve(db: Session, name: str, reference: str) -> tuple[str, int]:
+    version = versions.get_version(db, name, reference)
+    return version.id, version.number

@@ -1,0 +1,74 @@
+"""Puts the features together as one ASGI application."""
+
+import threading
+from collections.abc import Callable
+from functools import cache, partial
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi_offline import FastAPIOffline
+
+from app.access import routes as access
+from app.database.connection import Database
+from app.database.lookups import Lookups
+from app.datasets import routes as datasets
+from app.jobs import routes as jobs
+from app.jobs.queue import JobQueue
+from app.recipes import routes as recipes
+from app.registry import routes as registry
+from app.registry.cache import ModelCache
+from app.server import health, openapi
+from app.serving import routes as serving
+from app.settings import Settings
+from app.training import routes as training
+from app.web.problems import answer_failures_with_problems
+
+# In the order that Swagger UI shows them.
+ROUTERS = (
+    datasets.router,
+    training.router,
+    jobs.router,
+    serving.router,
+    registry.router,
+    recipes.router,
+    access.router,
+    health.router,
+)
+
+
+def create_app(settings: Settings, wake_worker: Callable[[], None] = lambda: None) -> FastAPI:
+    app = FastAPIOffline(
+        title="Scorecast",
+        version=version("scorecast"),
+        redoc_url=None,
+        generate_unique_id_function=openapi.operation_id,
+        swagger_ui_parameters={
+            "tryItOutEnabled": True,
+            "defaultModelsExpandDepth": 0,
+            # The default sends the document's address to an online validator.
+            "validatorUrl": None,
+        },
+    )
+    app.openapi = cache(partial(openapi.describe, app))  # type: ignore[method-assign]
+    for router in ROUTERS:
+        app.include_router(router)
+    answer_failures_with_problems(app)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Content-Disposition", "Retry-After"],
+        )
+
+    database = Database(settings)
+    app.state.settings = settings
+    app.state.database = database
+    app.state.lookups = Lookups(database)
+    app.state.models = ModelCache(database, app.state.lookups, settings)
+    app.state.queue = JobQueue(database, settings, wake_worker)
+    # Set when the process is told to stop, so that long waits end early.
+    app.state.stopping = threading.Event()
+    return app

@@ -1,0 +1,26 @@
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+
+from app.access.guard import guarded_router, requires
+from app.registry.aliases import PRODUCTION
+from app.registry.schemas import ModelInPath
+from app.serving import service
+from app.serving.schemas import PredictionRequest, Predictions
+
+router = guarded_router("Predictions")
+
+VersionInQuery = Annotated[str, Query(description="A number or an alias.")]
+
+
+@router.post("/v1/models/{name}/predict", response_model=Predictions)
+@requires("predict", raw_body=PredictionRequest, direct=True)
+async def predict(
+    request: Request, name: ModelInPath, version: VersionInQuery = PRODUCTION
+) -> Response:
+    """A number with its interval, or a class with probabilities, for each row. Stores nothing."""
+    state = request.app.state
+    body = await request.body()
+    loaded = await state.models.get(name, version)
+    answer = await service.answer(loaded, body, state.settings)
+    return Response(answer, media_type="application/json")

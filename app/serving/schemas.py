@@ -1,0 +1,34 @@
+from pydantic import ConfigDict, Field
+
+from app.predictors.prediction import Prediction
+from app.web.schemas import RequestBody, Row, View
+
+_EXAMPLE_ROW = {
+    "student_id": "0501",
+    "track": "arts",
+    "tutoring": "no",
+    "absences": 2,
+    "homework": 80,
+    "midterm": 71,
+}
+
+
+class PredictionRequest(RequestBody):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"rows": [_EXAMPLE_ROW], "coverage": 0.9, "explain": True}]}
+    )
+
+    rows: list[Row] = Field(
+        min_length=1,
+        description="Each needs every feature; `null` is a missing value. Other keys are ignored.",
+    )
+    coverage: float = Field(
+        0.9, gt=0, lt=1, description="The share of true values that should fall in their intervals."
+    )
+    explain: bool = Field(False, description="Add what each column contributed.")
+
+
+class Predictions(View):
+    model: str = Field(examples=["maths"])
+    version: int = Field(examples=[1])
+    predictions: list[Prediction] = Field(description="In the order of the rows.")

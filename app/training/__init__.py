@@ -1,0 +1,1 @@
+"""Turns a dataset and a request into a new version."""

@@ -1,0 +1,71 @@
+"""Request bodies that a route reads itself, and downloads."""
+
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from fastapi import Request, Response
+from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
+from starlette.exceptions import HTTPException
+from starlette.types import Message
+
+from app.errors import InvalidInputError
+from app.settings import MEGABYTE
+from app.web.problems import invalid_fields
+
+Body = TypeVar("Body", bound=BaseModel)
+
+
+def decode(schema: type[Body], data: bytes) -> Body:
+    """NaN and Infinity get through, so that the cell rules can name their row and column."""
+    try:
+        return schema.model_validate(from_json(data, cache_strings="keys"))
+    except ValidationError as error:
+        raise invalid_fields(error.errors(include_input=False)) from None
+    except ValueError as error:
+        raise InvalidInputError(
+            "invalid_request", f"The body is not valid JSON: {error}."
+        ) from None
+
+
+def limited(request: Request, limit_mb: int) -> Request:
+    """Refuse a body past the limit, before reading any of it if its length is declared.
+
+    FastAPI's own limit answers in plain text, with neither a code nor the limit.
+    """
+    limit = limit_mb * MEGABYTE
+    if (declared := request.headers.get("content-length")) is not None:
+        if int(declared) > limit:
+            raise _too_large(limit_mb)
+        return request
+    received = 0
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        if received > limit:
+            raise _too_large(limit_mb)
+        return message
+
+    return Request(request.scope, receive)
+
+
+def _too_large(limit_mb: int) -> HTTPException:
+    # FastAPI turns any other exception that is raised while it reads a body into a 400.
+    return HTTPException(413, f"The request is over this call's limit of {limit_mb} MB.")
+
+
+def download(data: bytes, *, filename: str, media_type: str) -> Response:
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(filename, safe='')}",
+        "Cache-Control": "no-store",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return Response(data, headers=headers, media_type=media_type)
+
+
+def file_response(*media_types: str) -> dict[str, Any]:
+    """The route options that tell OpenAPI of a download."""
+    content = {kind: {"schema": {"type": "string", "format": "binary"}} for kind in media_types}
+    return {"response_class": Response, "responses": {200: {"content": content}}}

@@ -1,0 +1,10 @@
+"""Every kind of job that a worker can run."""
+
+from typing import Any
+
+from app.jobs.kinds import JobKind
+from app.training.job import TRAINING
+
+KINDS: tuple[JobKind[Any, Any], ...] = (TRAINING,)
+
+PRELOAD = ("app.worker.runner", __name__, *(name for kind in KINDS for name in kind.preload))

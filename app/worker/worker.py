@@ -1,0 +1,101 @@
+"""The DBOS executor. DBOS is a singleton, so a process has one worker at most."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+
+from dbos import DBOS, DBOSPortableJSONSerializer, WorkflowSerializationFormat
+
+from app.database.connection import Database
+from app.database.records import new_id
+from app.errors import ScorecastError
+from app.jobs.queue import APPLICATION_VERSION, QUEUE, WORKFLOW, dbos_client
+from app.settings import Settings
+from app.worker.heartbeat import Heartbeat
+from app.worker.kinds import KINDS
+from app.worker.runner import JobRunner
+
+POLL_SECONDS = 0.2
+MAX_RECOVERIES = 5
+
+logger = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        # Connections of its own, so that a burst of requests can't starve the heartbeat.
+        self._database = Database(settings)
+        self._id = new_id()
+        self._runner = JobRunner(self._database, settings, KINDS)
+        self._heartbeat = Heartbeat(self._database, self._id, settings.worker_timeout_seconds)
+        self._running: set[threading.Thread] = set()
+        self._taking_jobs = False
+        self._stopping = False
+
+    def start(self) -> None:
+        DBOS(
+            config={
+                "name": "scorecast",
+                "system_database_url": self._database.url.render_as_string(hide_password=False),
+                "system_database_engine": self._database.engine,
+                "application_version": APPLICATION_VERSION,
+                # With the default id, a second worker would take the first one's jobs for its own.
+                "executor_id": self._id,
+                "serializer": DBOSPortableJSONSerializer(),
+                "run_migrations": False,
+                "log_level": "WARNING",
+            }
+        )
+        self._register_workflow()
+        self._heartbeat.beat()
+        # DBOS notices a queue that is registered after its launch only a second later.
+        dbos_client(self._database).register_queue(
+            QUEUE, worker_concurrency=self._settings.worker_jobs, polling_interval_sec=POLL_SECONDS
+        )
+        DBOS.launch()
+        self._heartbeat.start()
+        self._taking_jobs = True
+
+    def wake(self) -> None:
+        if self._taking_jobs:
+            DBOS.wake_queue(QUEUE)
+
+    def stop(self) -> None:
+        """Give running jobs time to finish, and hand back the rest. The process must then exit."""
+        self._taking_jobs, self._stopping = False, True
+        deadline = time.monotonic() + self._settings.drain_seconds
+        while self._running and time.monotonic() < deadline:
+            time.sleep(0.05)
+        if self._running:
+            logger.warning("Leaving %d job(s) for the next worker", len(self._running))
+        self._heartbeat.stop()
+        with suppress(ScorecastError):
+            self._heartbeat.sign_off()
+
+    def _register_workflow(self) -> None:
+        # One step whose only argument is the job's id, so the code can change under a queued job.
+        @DBOS.step(name=f"{WORKFLOW}_step")
+        def step(job_id: str) -> None:
+            self._run(job_id)
+
+        @DBOS.workflow(
+            name=WORKFLOW,
+            max_recovery_attempts=MAX_RECOVERIES,
+            serialization_type=WorkflowSerializationFormat.PORTABLE,
+        )
+        def workflow(job_id: str) -> None:
+            step(job_id)
+            # By then DBOS has freed this job's slot for the next one.
+            threading.Timer(0.02, self.wake).start()
+
+    def _run(self, job_id: str) -> None:
+        if self._stopping:
+            # Returning would end the workflow. Left pending, it goes to the next worker.
+            threading.Event().wait()
+        self._running.add(threading.current_thread())
+        try:
+            self._runner.run(job_id)
+        finally:
+            self._running.discard(threading.current_thread())

@@ -1,0 +1,32 @@
+import re
+
+import pytest
+
+from tests.deployment import ok, sqlite_only
+
+pytestmark = sqlite_only
+
+
+@pytest.fixture
+def document(api):
+    return ok(api.with_key(None).get("/openapi.json"))
+
+
+def operations(document):
+    return [operation for path in document["paths"].values() for operation in path.values()]
+
+
+def test_every_call_is_described_and_every_json_body_has_an_example(document):
+    for operation in operations(document):
+        assert operation["summary"] and operation["description"]
+        assert re.fullmatch("[a-z0-9_]+", operation["operationId"])
+        body = operation.get("requestBody", {}).get("content", {}).get("application/json")
+        if body:
+            name = body["schema"]["$ref"].rpartition("/")[2]
+            assert document["components"]["schemas"][name]["examples"], name
+
+
+def test_every_reference_resolves_and_reads_well(document):
+    names = set(re.findall(r"#/components/schemas/([^']+)'", str(document)))
+    assert names == set(document["components"]["schemas"])
+    assert [name for name in names if not re.fullmatch("[A-Z][A-Za-z0-9]+", name)] == []
