@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from app.engine.estimator import Estimator, Fit, FloatArray, Params, Progress
-from app.engine.estimators import bp, grnn, linear
+from app.engine.estimators import bp, ga_bp, ga_rbf, grnn, linear
 from app.engine.network import Network
 
 
@@ -42,5 +42,17 @@ ESTIMATORS: dict[str, Algorithm] = {
         Network,
         bp.fit,
         "Backpropagation network with one hidden layer.",
+    ),
+    "ga_bp": Algorithm(
+        ga_bp.GaBpParams,
+        Network,
+        ga_bp.fit,
+        "Backpropagation network whose starting weights come from a genetic search.",
+    ),
+    "ga_rbf": Algorithm(
+        ga_rbf.GaRbfParams,
+        ga_rbf.GaussianNetwork,
+        ga_rbf.fit,
+        "Small radial basis function network shaped by a genetic search.",
     ),
 }

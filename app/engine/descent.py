@@ -13,10 +13,22 @@ from app.errors import InvalidInputError
 
 # Epochs between two estimates of the decay, which are also the reports of progress.
 ROUND = 20
-PRIOR_COUNT = 1.0
-START_DECAY = 10.0
+# Before the first estimate, the scaled target's noise is taken to have this variance.
 START_NOISE = 0.3
-NODE_ARD = 0
+# An input's prior leans towards that of all inputs as if it had this many more weights.
+POOLING = 0.2
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How the estimated decay begins, which decides where among its stable points it settles."""
+
+    first_decay: float  # as a multiple of the noise
+    warm_up: int  # epochs before the first estimate
+
+
+# A cautious start suits noisy tables. A bold one lets nodes find a use before any are decayed away.
+CAUTIOUS, MODERATE, BOLD = Schedule(20, 0), Schedule(1, 0), Schedule(1, 80)
 
 
 class DescentParams(Params):
@@ -74,10 +86,10 @@ class EvidenceDecay:
     a group's prior precision to Σg / Σw², so an input that only fits noise is decayed away.
     """
 
-    def __init__(self, surface: ErrorSurface) -> None:
+    def __init__(self, surface: ErrorSurface, first_decay: float) -> None:
         self._surface = surface
         self._noise = 1.0 if surface.classes else START_NOISE
-        self.decay = fixed_decay(surface, START_DECAY * self._noise)
+        self.decay = fixed_decay(surface, first_decay * self._noise)
 
     def update(self, weights: Floats, error: float) -> None:
         surface = self._surface
@@ -91,9 +103,7 @@ class EvidenceDecay:
         first_decay, second_decay = surface.layers(self.decay)
         counts, squares = first_fixed[:, :-1].sum(axis=0), first_squares[:, :-1].sum(axis=0)
         shared = (squares.sum() + 1e-2) / (counts.sum() + 1)
-        first_decay[:, :-1] = (
-            self._noise * (counts + PRIOR_COUNT) / (squares + PRIOR_COUNT * shared)
-        )
+        first_decay[:, :-1] = self._noise * (counts + POOLING) / (squares + POOLING * shared)
         first_decay[:, -1] = self._noise
         second_decay[:, :-1] = (
             self._noise * (second_fixed[:, :-1].sum() + 1) / (second_squares[:, :-1].sum() + 1)
@@ -115,11 +125,15 @@ class Descent:
 
 
 def descend(
-    surface: ErrorSurface, start: Floats, params: DescentParams, progress: Progress
+    surface: ErrorSurface,
+    start: Floats,
+    params: DescentParams,
+    progress: Progress,
+    schedule: Schedule = MODERATE,
 ) -> Descent:
     """Train on all rows at once until the goal or the epoch limit. Raises if it diverges."""
     weights = start.astype(surface.dtype)
-    evidence = EvidenceDecay(surface) if params.weight_decay is None else None
+    evidence = EvidenceDecay(surface, schedule.first_decay) if params.weight_decay is None else None
     decay = evidence.decay if evidence else fixed_decay(surface, params.weight_decay or 0)
     rprop = Rprop(weights) if params.optimizer == "rprop" else None
     per_row = (2 / surface.outputs if surface.squared else 1) / surface.count
@@ -138,7 +152,7 @@ def descend(
                 break
             if epoch % ROUND == ROUND - 1:
                 progress(epoch / params.epochs)
-                if evidence:
+                if evidence and epoch >= schedule.warm_up:
                     evidence.update(weights, error)
             if rprop:
                 gradient += decay * weights

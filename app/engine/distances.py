@@ -11,13 +11,21 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from app.engine.estimator import IntArray
+from app.engine.estimator import FloatArray, IntArray
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 
 BLOCK_CELLS = 2**16
 # With fewer rows than this, a product is limited by reading the centres, not by arithmetic.
 LEAST_BLOCK_ROWS = 16
+# The square of a coordinate past this could overflow.
+FARTHEST = 1e120
+
+
+def scaled_queries(X: FloatArray, offset: FloatArray, factor: FloatArray) -> FloatArray:
+    """Scale rows (m, d) so that their squared distances are finite, however far they lie."""
+    rows = (X - offset) * factor
+    return rows.clip(-FARTHEST, FARTHEST, out=rows)
 
 
 def lift_rows(rows: Floats) -> Floats:

@@ -9,7 +9,13 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 from pydantic import Field, JsonValue
 
-from app.engine.distances import distance_blocks, lift_centres, nearest_centres
+from app.engine.distances import (
+    Floats,
+    distance_blocks,
+    lift_centres,
+    nearest_centres,
+    scaled_queries,
+)
 from app.engine.estimator import Fit, FloatArray, Params, Progress
 from app.engine.estimators.grnn_spreads import SpreadSearch, smoothed
 from app.engine.sampling import sample_rows
@@ -17,8 +23,10 @@ from app.engine.scaling import Scaling, ScalingMethod
 
 Spread: TypeAlias = Annotated[float, Field(ge=1e-6, le=1e9)]
 
-# Below this total weight, a query is so far away that its weights may have underflowed.
-LEAST_TOTAL_WEIGHT = 1e-200
+# Lighter weights are raised to 2 to this power: underflow is twenty times slower.
+LEAST_EXPONENT = -700.0
+# Below this total weight, a query is so far away that the raised weights could matter.
+LEAST_TOTAL_WEIGHT = 2.0**-600
 
 
 class GrnnParams(Params):
@@ -43,27 +51,31 @@ class GrnnParams(Params):
 @dataclass(frozen=True)
 class Grnn:
     offset: FloatArray  # (d,)
-    factor: FloatArray  # (d,) takes inputs to units in which a weight is exp(-D²)
+    factor: FloatArray  # (d,) takes inputs to units in which the spread is 1
     exponents: FloatArray  # (d + 2, n) the negated, lifted pattern units
     sums: FloatArray  # (k + 1, n) each unit's summed targets, then its number of rows
 
     def predict(self, X: FloatArray) -> FloatArray:
-        rows = (X - self.offset) * self.factor
+        rows = scaled_queries(X, self.offset, self.factor)
         totals = np.empty((len(X), len(self.sums)))
         for run, block in distance_blocks(rows, self.exponents):
-            totals[run] = np.exp(block, out=block) @ self.sums.T
+            totals[run] = self._weigh(block)
         if totals[:, -1].min(initial=1) < LEAST_TOTAL_WEIGHT:
             far = totals[:, -1] < LEAST_TOTAL_WEIGHT
             totals[far] = self._far_totals(rows[far])
         return totals[:, :-1] / totals[:, -1:]
 
     def _far_totals(self, rows: FloatArray) -> FloatArray:
-        """Weights relative to the nearest unit's, which can't all underflow."""
-        totals = np.empty((len(rows), len(self.sums)))
-        for run, block in distance_blocks(rows, self.exponents):
-            block -= block.max(axis=1, keepdims=True)
-            totals[run] = np.exp(block, out=block) @ self.sums.T
-        return totals
+        """Weigh relative to the nearest unit, leaving out |x|², which would drown the rest."""
+        exponents = self.exponents.copy()
+        exponents[-1] = 0
+        blocks = (block for _, block in distance_blocks(rows, exponents))
+        return np.vstack([self._weigh(block - block.max(axis=1)[:, None]) for block in blocks])
+
+    def _weigh(self, block: Floats) -> FloatArray:
+        """Weighted sums (m, k + 1) from the weights' exponents (m, n), which it overwrites."""
+        block.clip(LEAST_EXPONENT, 0, out=block)
+        return np.exp2(block, out=block) @ self.sums.T
 
 
 def fit(
@@ -78,16 +90,15 @@ def fit(
     else:
         candidates = np.unique(params.spread)
         choice = search.among(candidates, leave_out=params.choose_by == "leave_one_out")
-    per_spread = np.sqrt(np.log(2)) / choice.spreads
     units, sums = _pattern_units(
-        rows * per_spread, smoothed(y, choice.smoothing), params.max_units, rng
+        rows / choice.spreads, smoothed(y, choice.smoothing), params.max_units, rng
     )
     progress(1.0)
     tuned: dict[str, JsonValue] = {"spread": choice.shared_spread, "units": len(units)}
     if params.spread is None:
         tuned["spreads"] = choice.spreads.round(4).tolist()
     return Fit(
-        Grnn(offset, scaling.factor * per_spread, -lift_centres(units).astype(np.float64), sums),
+        Grnn(offset, scaling.factor / choice.spreads, -lift_centres(units), sums),
         tuned=tuned,
         curves={"error_by_spread": choice.curve},
     )
