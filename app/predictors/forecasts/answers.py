@@ -68,15 +68,18 @@ def series_name(series_id: str | int | None, index: int) -> str:
     return f"series {index + 1 if series_id is None else quoted(str(series_id))}"
 
 
+def check_length(count: int, name: str) -> None:
+    if count > MAX_POINTS:
+        raise TooLargeError(
+            "series_too_long",
+            f"There are {count:,} values in {name}, and the limit is {MAX_POINTS:,}. "
+            "Keep the latest, or add them up over longer periods.",
+        )
+
+
 def check_series(series: Sequence[Series], method: Method) -> None:
-    """Raise for the first series that is too long, or that the algorithm can't model."""
+    """Raise for the first series that the algorithm can't model."""
     for index, one in enumerate(series):
-        if len(one.values) > MAX_POINTS:
-            raise TooLargeError(
-                "series_too_long",
-                f"There are {len(one.values):,} values in {series_name(one.id, index)}, and the "
-                f"limit is {MAX_POINTS:,}. Keep the latest, or add them up over longer periods.",
-            )
         if reason := refusal(one.values, method.algorithm):
             raise InvalidInputError(
                 "unsuitable_series",

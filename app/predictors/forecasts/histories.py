@@ -8,7 +8,7 @@ import polars as pl
 from app.engine.estimator import IntArray
 from app.errors import InvalidInputError
 from app.notices import Notice
-from app.predictors.forecasts.answers import Series, series_name
+from app.predictors.forecasts.answers import Series, check_length, series_name
 from app.predictors.forecasts.calendars import Calendar
 from app.predictors.forecasts.periods import EXAMPLES, PeriodError, read_periods
 from app.predictors.forecasts.spec import Roles
@@ -61,7 +61,10 @@ def read_histories(table: Table, roles: Roles, season_length: int | None) -> His
         "Keep one row for each, or name the column that tells the series apart in `series_column`.",
         step=1 if roles.time is None else None,
     )
-    ends = np.bincount(owners).cumsum()
+    lengths = np.bincount(owners)
+    longest = int(lengths.argmax())
+    check_length(int(lengths[longest]), series_name(ids[longest], longest))
+    ends = lengths.cumsum()
     pieces = np.split(values[rows][timeline.order], ends[:-1])
     last_periods = periods[timeline.order][ends - 1].tolist()
     series = [

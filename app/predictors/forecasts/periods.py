@@ -25,6 +25,7 @@ EXAMPLES = "Write periods like 2023, 2023-09-01, 2023-09, 2023Q3, 2023-2024 or 2
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?", re.ASCII)
 _COMPACT_DATE = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)", re.ASCII)
+_LOOSE_DATE = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?", re.ASCII)
 _COMPACT_PART = re.compile(r"((?:19|20)\d\d)([1-4]|0[1-9]|1[0-2])", re.ASCII)
 _INTEGER = re.compile(r"-?\d{1,14}", re.ASCII)
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)", re.ASCII)
@@ -56,8 +57,7 @@ def read_periods(labels: Sequence[str], season_length: int | None) -> tuple[Cale
     `season_length` says how many terms a year has where the labels alone can't.
     """
     texts = [unicodedata.normalize("NFKC", label).translate(_DASHES).strip() for label in labels]
-    if all(map(_COMPACT_DATE.fullmatch, texts)):
-        texts = [_COMPACT_DATE.sub(r"\1-\2-\3", text) for text in texts]
+    texts = _with_iso_dates(texts)
     if 2 * sum(bool(_DATE.fullmatch(text)) for text in texts) > len(texts):
         return _from_dates(texts)
     if all(map(_COMPACT_PART.fullmatch, texts)):
@@ -71,6 +71,15 @@ def read_periods(labels: Sequence[str], season_length: int | None) -> tuple[Cale
         school_years = 2 * sum(map(_is_one_year, spans)) > len(spans)
         written = [_split(text, school_years) for text in texts]
     return _from_written(written, texts, season_length)
+
+
+def _with_iso_dates(texts: list[str]) -> list[str]:
+    """Rewrite 20230901 or 2023/9/1, unless the labels are all terms such as 2023-24-1."""
+    matches = (_COMPACT_DATE.fullmatch(text) or _LOOSE_DATE.fullmatch(text) for text in texts)
+    dates = [[int(field) for field in match.groups()] for match in matches if match]
+    if len(dates) < len(texts) or all((year + 1) % 100 == month for year, month, _ in dates):
+        return texts
+    return [f"{year:04d}-{month:02d}-{day:02d}" for year, month, day in dates]
 
 
 def _is_one_year(span: re.Match[str]) -> bool:
@@ -135,7 +144,10 @@ def _numbered_parts(
     parts: list[str], template: str, season_length: int | None
 ) -> tuple[Unit, list[str], list[int]]:
     places = [int(part) - 1 for part in parts]
-    highest, padded = max(places) + 1, any(part.startswith("0") for part in parts)
+    highest = max(places) + 1
+    # October to December don't show whether January is 01, as it usually is after a year.
+    after_year = template.startswith("{year}") and template.endswith("{part}")
+    padded = any(part.startswith("0") for part in parts) or (after_year and min(places) >= 9)
     bare = not re.search(r"[^\W_]", re.sub(r"\{\w+\}", "", template))
     in_school_year = "{next_" in template
     unit: Unit
