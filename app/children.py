@@ -83,8 +83,10 @@ def preload(modules: Sequence[str]) -> None:
 
 def start(limits: Limits, function: Callable[..., Result], *arguments: object) -> Future[Result]:
     """Cancelling the future kills the child. Read it with `outcome`."""
-    launch = concurrent.process(context=CONTEXT, timeout=limits.seconds)(_run_confined)
-    return launch(limits.memory_mb, function, arguments)  # type: ignore[return-value]
+    # pebble's types call this `mp_context`, but its code reads `context`, and only in this form.
+    in_child = concurrent.process(context=CONTEXT, timeout=limits.seconds)  # type: ignore[call-overload]
+    child: Future[Result] = in_child(_run_confined)(limits.memory_mb, function, arguments)
+    return child
 
 
 def outcome(limits: Limits, child: Future[Result]) -> Result:

@@ -65,7 +65,7 @@ def _store_once(
 ) -> Dataset:
     if attempt.token is not None:
         file.seek(0)
-        attempt = attempt.of(hashlib.file_digest(file, "sha256").hexdigest())  # type: ignore[arg-type]
+        attempt = attempt.of(hashlib.file_digest(file, "sha256").hexdigest())  # type: ignore[call-overload]
         with database.read() as db:
             if earlier := attempt.earlier_resource(db):
                 return Dataset.model_validate(service.get_dataset(db, earlier))

@@ -12,6 +12,8 @@ from app.tables.options import ReadOptions, Source
 from app.web.paging import Page
 from app.web.schemas import Label, RequestBody, Row, View
 
+_JSON_OPENINGS: dict[object, str] = {dict: "{", list: "["}
+
 
 def _as_form(schema: dict[str, Any]) -> None:
     """Show each option as a text box that starts empty; Swagger UI would send "string"."""
@@ -45,7 +47,7 @@ class FileUpload(ReadOptions):
         text = value[0] if isinstance(value, list) and len(value) == 1 else value
         if text == "" and not field.is_required():
             return field.get_default()
-        opening = {dict: "{", list: "["}.get(get_origin(field.annotation))
+        opening = _JSON_OPENINGS.get(get_origin(field.annotation))
         if opening and isinstance(text, str) and text.lstrip().startswith(opening):
             return json.loads(text)
         return value

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import Path
+from fastapi import Path, Query
 from pydantic import ConfigDict, Field
 
 from app.predictors.forecasts.report import ForecastReport
@@ -13,6 +13,7 @@ MAX_VERSION = 10**9 - 1
 
 ModelInPath = Annotated[str, Path(description="The model's name.", examples=["maths"])]
 VersionInPath = Annotated[str, Path(description="A number or an alias.", examples=["production"])]
+VersionInQuery = Annotated[str, Query(description="A number or an alias.")]
 
 
 class Model(View):

@@ -13,6 +13,7 @@ from app.access import routes as access
 from app.database.connection import Database
 from app.database.lookups import Lookups
 from app.datasets import routes as datasets
+from app.forecasting import routes as forecasting
 from app.jobs import routes as jobs
 from app.jobs.queue import JobQueue
 from app.recipes import routes as recipes
@@ -30,6 +31,7 @@ ROUTERS = (
     training.router,
     jobs.router,
     serving.router,
+    forecasting.router,
     registry.router,
     recipes.router,
     access.router,

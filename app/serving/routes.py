@@ -1,16 +1,12 @@
-from typing import Annotated
-
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
 
 from app.access.guard import guarded_router, requires
 from app.registry.aliases import PRODUCTION
-from app.registry.schemas import ModelInPath
+from app.registry.schemas import ModelInPath, VersionInQuery
 from app.serving import service
 from app.serving.schemas import PredictionRequest, Predictions
 
 router = guarded_router("Predictions")
-
-VersionInQuery = Annotated[str, Query(description="A number or an alias.")]
 
 
 @router.post("/v1/models/{name}/predict", response_model=Predictions)

@@ -1,9 +1,11 @@
+from typing import Any
+
 from pydantic import ConfigDict, Field
 
 from app.predictors.prediction import Prediction
 from app.web.schemas import RequestBody, Row, View
 
-_EXAMPLE_ROW = {
+_EXAMPLE_ROW: dict[str, Any] = {
     "student_id": "0501",
     "track": "arts",
     "tutoring": "no",

@@ -13,7 +13,12 @@ from app.web.schemas import Label, ModelName
 
 MAX_STACKED = 200
 
-_EXAMPLE = {"model": "maths", "dataset": "DATASET_ID", "target": "final", "id_column": "student_id"}
+_EXAMPLE: JsonValue = {
+    "model": "maths",
+    "dataset": "DATASET_ID",
+    "target": "final",
+    "id_column": "student_id",
+}
 _ALGORITHMS: list[JsonValue] = list(dict.fromkeys([AUTO, *ESTIMATORS, *FORECAST_PARAMS]))
 # For OpenAPI only: which of these applies is known once the task and the recipe are.
 _ANY_PARAMS = reduce(or_, [*map(params_model, [AUTO, *ESTIMATORS]), *FORECAST_PARAMS.values()])
