@@ -88,7 +88,8 @@ def select(
     if method == "roulette":
         return rng.choice(count, count, p=fitness / fitness.sum())
     entrants = rng.integers(count, size=(count, TOURNAMENT_SIZE))
-    return entrants[np.arange(count), fitness[entrants].argmax(axis=1)]
+    winners: IntArray = entrants[np.arange(count), fitness[entrants].argmax(axis=1)]
+    return winners
 
 
 def cross(population: Floats, chance: float, rng: np.random.Generator) -> None:

@@ -4,7 +4,7 @@ Arrays hold one training row in each column, so that sums over rows run along me
 """
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -60,9 +60,9 @@ class ErrorSurface:
         targets = y[:, 1:] if y.shape[1] == 2 else y
         self.outputs = targets.shape[1]
         self.size = hidden * (self.inputs + 1) + self.outputs * (hidden + 1)
-        self.dtype = dtype
+        self.dtype: np.dtype[np.floating[Any]] = np.dtype(dtype)
         step = max(256, BLOCK_CELLS // hidden)
-        self._blocks = [
+        self._blocks: list[tuple[Floats, Floats]] = [
             (
                 _with_ones(rows[start : start + step].T, dtype),
                 np.ascontiguousarray(targets[start : start + step].T, dtype),
@@ -169,14 +169,16 @@ class ErrorSurface:
     def _activate(self, sums: Floats) -> Floats:
         """Overwrites `sums`."""
         if self.activation == "tanh":
-            return np.tanh(sums, out=sums)
+            np.tanh(sums, out=sums)
+            return sums
         return (1 + np.tanh(sums / 2)) / 2
 
     def _slopes(self, hidden: Floats) -> Floats:
         """The activation's derivative, from its values. Overwrites `hidden`."""
         if self.activation == "tanh":
             np.square(hidden, out=hidden)
-            return np.subtract(1, hidden, out=hidden)
+            np.subtract(1, hidden, out=hidden)
+            return hidden
         return hidden * (1 - hidden)
 
     def _respond(self, second: Floats, hidden: Floats) -> Floats:
@@ -185,7 +187,8 @@ class ErrorSurface:
         if not self.classes:
             return sums
         if self.outputs == 1:
-            return 1 / (1 + np.exp(-sums.clip(-LOGIT_LIMIT, LOGIT_LIMIT)))
+            against: Floats = np.exp(-sums.clip(-LOGIT_LIMIT, LOGIT_LIMIT))
+            return 1 / (1 + against)
         odds: Floats = np.exp(np.maximum(sums - sums.max(axis=-2, keepdims=True), -LOGIT_LIMIT))
         odds /= odds.sum(axis=-2, keepdims=True)
         return odds

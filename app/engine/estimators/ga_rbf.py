@@ -174,7 +174,7 @@ def _polish(rows: FloatArray, targets: FloatArray, start: Nodes, limit: int) -> 
 def _descent(surface: GaussianSurface, start: Nodes) -> Iterator[tuple[Nodes, Floats]]:
     """The nodes and their solved weights at the start, then after each Rprop epoch, without end."""
     _, h, d = start.centres.shape
-    flat = np.concatenate(start, axis=None, dtype=np.float32)
+    flat: Floats = np.concatenate(start, axis=None, dtype=np.float32)
     rprop = Rprop(flat, first_step=0.01, largest_step=0.05)
     while True:
         nodes = Nodes(flat[: h * d].reshape(1, h, d), flat[None, h * d : -d], flat[None, -d:])

@@ -17,7 +17,7 @@ from app.engine.distances import (
     scaled_queries,
 )
 from app.engine.estimator import Fit, FloatArray, Params, Progress
-from app.engine.estimators.grnn_spreads import SpreadSearch, smoothed
+from app.engine.estimators.grnn_spreads import SpreadSearch, stretched
 from app.engine.sampling import sample_rows
 from app.engine.scaling import Scaling, ScalingMethod
 
@@ -54,6 +54,7 @@ class Grnn:
     factor: FloatArray  # (d,) takes inputs to units in which the spread is 1
     exponents: FloatArray  # (d + 2, n) the negated, lifted pattern units
     sums: FloatArray  # (k + 1, n) each unit's summed targets, then its number of rows
+    limits: FloatArray  # (2,) the least and greatest answer
 
     def predict(self, X: FloatArray) -> FloatArray:
         rows = scaled_queries(X, self.offset, self.factor)
@@ -63,7 +64,7 @@ class Grnn:
         if totals[:, -1].min(initial=1) < LEAST_TOTAL_WEIGHT:
             far = totals[:, -1] < LEAST_TOTAL_WEIGHT
             totals[far] = self._far_totals(rows[far])
-        return totals[:, :-1] / totals[:, -1:]
+        return (totals[:, :-1] / totals[:, -1:]).clip(*self.limits)
 
     def _far_totals(self, rows: FloatArray) -> FloatArray:
         """Weigh relative to the nearest unit, leaving out |x|², which would drown the rest."""
@@ -91,14 +92,17 @@ def fit(
         candidates = np.unique(params.spread)
         choice = search.among(candidates, leave_out=params.choose_by == "leave_one_out")
     units, sums = _pattern_units(
-        rows / choice.spreads, smoothed(y, choice.smoothing), params.max_units, rng
+        rows / choice.spreads, stretched(y, choice.stretch), params.max_units, rng
     )
     progress(1.0)
     tuned: dict[str, JsonValue] = {"spread": choice.shared_spread, "units": len(units)}
     if params.spread is None:
         tuned["spreads"] = choice.spreads.round(4).tolist()
+        tuned["stretch"] = choice.stretch
+    exponents = -lift_centres(units).astype(np.float64)
+    limits = np.array([y.min(), y.max()])
     return Fit(
-        Grnn(offset, scaling.factor / choice.spreads, -lift_centres(units), sums),
+        Grnn(offset, scaling.factor / choice.spreads, exponents, sums, limits),
         tuned=tuned,
         curves={"error_by_spread": choice.curve},
     )

@@ -135,7 +135,8 @@ def _logistic(Z: FloatArray, y: FloatArray, penalties: FloatArray) -> PenaltyPat
 
 def _curvature(p: FloatArray) -> FloatArray:
     # The k logits have k - 1 degrees of freedom; the factor makes two classes exact.
-    return p * (1 - p) * (p.shape[1] / (p.shape[1] - 1))
+    k: int = p.shape[1]
+    return p * (1 - p) * (k / (k - 1))
 
 
 def _minimise_log_loss(
