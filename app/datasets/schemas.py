@@ -16,19 +16,22 @@ _JSON_OPENINGS: dict[object, str] = {dict: "{", list: "["}
 
 
 def _as_form(schema: dict[str, Any]) -> None:
-    """Show each option as a text box that starts empty; Swagger UI would send "string"."""
+    """Put the file first and leave the options empty: Swagger UI would make up values for them."""
     fields = schema["properties"]
-    schema["properties"] = {"file": fields.pop("file"), "name": fields.pop("name"), **fields}
-    fields = schema["properties"]
-    for name, field in fields.items():
-        if field.get("type") in ("array", "object"):
-            form = "list" if field["type"] == "array" else "object"
-            fields[name] = field = {
+    boxes = {"file": fields.pop("file")}
+    for name in dict.fromkeys(["name", *fields]):
+        box = boxes[name] = fields[name]
+        box |= box.pop("anyOf", [{}])[0]
+        if box.get("default", "") is None:
+            del box["default"]
+        if box["type"] in ("array", "object"):
+            boxes[name] = box = {
                 "type": "string",
-                "description": f"{field['description']} A JSON {form}.",
+                "description": f"{box['description']} A JSON {box['type']}.",
             }
-        if name != "file" and "enum" not in field and "default" not in field:
-            field["example"] = ""
+        if "default" not in box:
+            box["example"] = ""
+    schema["properties"] = boxes
 
 
 class FileUpload(ReadOptions):
