@@ -100,7 +100,7 @@ class ErrorSurface:
         for inputs, targets in self._blocks:
             hidden = self._activate(first @ inputs)
             outputs = self._respond(second, hidden)
-            delta = outputs - targets
+            delta: Floats = outputs - targets
             if self.squared:
                 error += float(np.vdot(delta, delta)) / 2
                 if self.classes:
@@ -171,7 +171,8 @@ class ErrorSurface:
         if self.activation == "tanh":
             np.tanh(sums, out=sums)
             return sums
-        return (1 + np.tanh(sums / 2)) / 2
+        values: Floats = (1 + np.tanh(sums / 2)) / 2
+        return values
 
     def _slopes(self, hidden: Floats) -> Floats:
         """The activation's derivative, from its values. Overwrites `hidden`."""
