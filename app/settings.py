@@ -26,7 +26,9 @@ class Settings(BaseSettings):
     data_dir: Path = Path("scorecast-data")
     database_url: SecretStr | None = None
     admin_key: Annotated[SecretStr, Field(min_length=8)] | None = None
+    secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
     cors_origins: CommaList = []
+    outbound_hosts: CommaList = []
     recipes_dir: DirectoryPath | None = None
 
     encodings: CommaList = ["utf_8", "utf_16", "gb18030", "big5", "cp1252"]
@@ -52,3 +54,7 @@ class Settings(BaseSettings):
     @property
     def admin_key_file(self) -> Path:
         return self.data_dir / "admin.key"
+
+    @property
+    def secret_key_file(self) -> Path:
+        return self.data_dir / "secret.key"

@@ -1,0 +1,6 @@
+"""Calls to addresses that an admin typed, which must not reach the service's own network."""
+
+from app.outbound.addresses import check_url
+from app.outbound.client import outbound_client
+
+__all__ = ["check_url", "outbound_client"]
