@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from app.tables.cells import clean_text, is_no_score, read_label
+from app.tables.cells import clean_text, read_label
 from app.tables.columns import fold
 from app.tables.profiling import grade_scale, level_counts
-from app.tables.vocabulary import NO_VALUE, PROGRAM_NULLS
+from app.tables.vocabulary import NO_GRADE, NO_VALUE, PROGRAM_NULLS
 
 # Text that `read_label` returns as it is, unless it is a marker: it begins with a letter or digit,
 # holds only printable ASCII, accented Latin and Chinese, and ends neither in a space nor in ".0".
@@ -32,7 +32,7 @@ def read_levels(cells: pl.Series, counts: Mapping[str, int]) -> pl.Series:
     for text in sorted(counts, key=counts.__getitem__, reverse=True):
         if (label := labels[text]) is not None:
             labels[text] = spelling.setdefault(fold(label), label)
-    grades = {label for label in spelling.values() if not is_no_score(label)}
+    grades = {label for label in spelling.values() if fold(label) not in NO_GRADE}
     if grade_scale(grades):
         labels = {text: label if label in grades else None for text, label in labels.items()}
     return replaced(cells, labels)

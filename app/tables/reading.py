@@ -1,43 +1,101 @@
 """A file or JSON rows to a typed table."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from app.settings import Settings
-from app.tables.cells import read_label
-from app.tables.columns import ColumnType
-from app.tables.options import ReadOptions, Source
+from app.errors import InvalidInputError, TooLargeError
+from app.notices import Notice
+from app.settings import MEGABYTE, Settings
+from app.tables.formats.opening import open_grid
+from app.tables.formats.records import PARQUET_SIGNATURE, json_columns, parquet_columns
+from app.tables.grid import check_size
+from app.tables.inference.deciding import type_columns
+from app.tables.inference.missing import missing_notices, unread_cells, without_flagged_zeros
+from app.tables.layout.finding import TextTable, find_table
+from app.tables.layout.header import column_names
+from app.tables.options import Container, ReadOptions, Source
+from app.tables.pivot import pivot
 from app.tables.profiling import profile
 from app.tables.table import Table
+from app.tables.wording import counted
+
+MAX_NOTICES_OF_A_KIND = 50
 
 
 def read_file(path: Path, options: ReadOptions, settings: Settings) -> Table:
-    data = path.read_bytes()
-    delimiter = max(",;\t|", key=data.partition(b"\n")[0].decode().count)
-    cells = pl.read_csv(data, separator=delimiter, infer_schema=False)
-    return _typed(cells, Source(container="text", delimiter=delimiter), first_row=2)
+    """Read a file of any supported format, whatever its name.
+
+    Raises InvalidInputError, naming the option that settles it where there is one, or
+    TooLargeError. A hostile workbook can exhaust memory, so call this in a capped process.
+    """
+    if path.stat().st_size > settings.max_upload_mb * MEGABYTE:
+        raise TooLargeError(
+            "file_too_large",
+            f"The file is over {settings.max_upload_mb:,} MB. Split it, or raise "
+            "SCORECAST_MAX_UPLOAD_MB.",
+        )
+    with path.open("rb") as file:
+        signature = file.read(len(PARQUET_SIGNATURE))
+    if signature == PARQUET_SIGNATURE:
+        found = _named(*parquet_columns(path, settings), "parquet", options)
+    else:
+        found = find_table(open_grid(path, signature, options, settings), options)
+    return _typed(found, options, settings)
 
 
-def read_rows(rows: list[dict[str, object]], options: ReadOptions, settings: Settings) -> Table:
-    names = dict.fromkeys(name for row in rows for name in row)
-    cells = pl.DataFrame(
-        [pl.Series(n, [read_label(row.get(n)) for row in rows], pl.String) for n in names]
-    )
-    return _typed(cells, Source(container="json"), first_row=1)
+def read_rows(
+    rows: Sequence[Mapping[str, object]], options: ReadOptions, settings: Settings
+) -> Table:
+    """Read JSON rows by the rules for a file's cells. Every row is data."""
+    return _typed(_named(*json_columns(rows, settings), "json", options), options, settings)
 
 
-def _typed(cells: pl.DataFrame, source: Source, first_row: int) -> Table:
-    typed: list[tuple[pl.Series, ColumnType]] = []
-    for texts in cells:
-        numbers = texts.cast(pl.Float64, strict=False)
-        if texts.null_count() == len(texts):
-            typed.append((texts, "empty"))
-        elif numbers.null_count() == texts.null_count():
-            typed.append((numbers, "number"))
-        else:
-            typed.append((texts, "id" if texts.n_unique() == len(texts) else "category"))
-    frame = pl.DataFrame([values for values, _ in typed])
-    columns = [profile(*pair) for pair in typed]
-    return Table(frame, columns, np.arange(cells.height) + first_row, source=source)
+def _named(
+    headers: list[str], columns: list[pl.Series], container: Container, options: ReadOptions
+) -> TextTable:
+    if not columns or not len(columns[0]):
+        raise InvalidInputError("no_rows", "There are no rows with values. Send at least one.")
+    names, notices = column_names(headers, options)
+    named = [cells.alias(name) for name, cells in zip(names, columns, strict=True)]
+    return TextTable(named, np.arange(len(named[0])) + 1, Source(container=container), notices)
+
+
+def _typed(found: TextTable, options: ReadOptions, settings: Settings) -> Table:
+    rows, notices = found.source_rows, list(found.notices)
+    check_size(len(rows), len(found.columns), settings)
+    typed = type_columns(found.columns, rows, found.source, options)
+    values = {column.values.name: column.values for column in typed}
+    unread = {}
+    for column in typed:
+        if (texts := unread_cells(column)) is not None:
+            unread[column.values.name] = texts
+        notices += column.notices + missing_notices(column, texts, rows)
+    if not options.keep_flagged_zeros:
+        changed, zero_notices = without_flagged_zeros(typed, rows)
+        values |= changed
+        notices += zero_notices
+    columns = [profile(values[column.values.name], column.type) for column in typed]
+    table = Table(pl.DataFrame(values), columns, rows, unread, _bounded(notices), found.source)
+    if options.pivot_names is not None:
+        return pivot(table, options.pivot_names, options, settings)
+    if options.pivot_values or options.pivot_index:
+        raise InvalidInputError("invalid_pivot", "Name the column of items in `pivot_names`.")
+    return table
+
+
+def _bounded(notices: list[Notice]) -> list[Notice]:
+    seen: Counter[str] = Counter()
+    kept = []
+    for notice in notices:
+        seen[notice.code] += 1
+        if seen[notice.code] <= MAX_NOTICES_OF_A_KIND:
+            kept.append(notice)
+    for code, count in seen.items():
+        if count > MAX_NOTICES_OF_A_KIND:
+            more = counted(count - MAX_NOTICES_OF_A_KIND, "more column")
+            kept.append(Notice(code=code, message=f"The same goes for {more}."))
+    return kept

@@ -18,12 +18,17 @@ PROGRAM_NULLS = frozenset({"NULL", "null", "NaN", "nan", "<NA>", "NaT"})
 # A row that carries one of these may hold 0 where it means "no score".
 ZERO_FLAGS = ("缺考", "旷考", "缓考", "作弊", "舞弊", "曠考", "緩考")
 
-# Missing among numbers, dates and grades; anywhere else they may be real values.
-NO_SCORE = NO_VALUE | set(ZERO_FLAGS) | {
-    "na", "null", "none", "nil", "<na>", "nat", "missing", "ex", "exc", "excused", "exempt",
-    "abs", "absent", "incomplete", "inc", "needs grading", "in progress", "not graded", "ungraded",
-    "not submitted", "pending", "tbd", "withdrawn", "免修", "免考", "缺", "缺交", "未交", "未考",
-    "请假", "病假", "休学", "违纪", "取消资格", "无", "暂无", "無",
+# Missing among grades, numbers and dates; in any other category they may be real values.
+NO_GRADE = NO_VALUE | set(ZERO_FLAGS) | {
+    "na", "ex", "exc", "excused", "exempt", "abs", "absent", "needs grading", "in progress",
+    "not graded", "ungraded", "免修", "免考", "缺", "未考",
+}  # fmt: skip
+
+# Missing among numbers and dates. Beside pass and fail, or low and high, these are outcomes.
+NO_SCORE = NO_GRADE | {
+    "null", "none", "nil", "<na>", "nat", "missing", "incomplete", "inc", "not submitted",
+    "pending", "tbd", "withdrawn", "缺交", "未交", "请假", "病假", "休学", "违纪", "取消资格", "无",
+    "暂无", "無",
 }  # fmt: skip
 
 # May stand beside a number in its cell.
@@ -94,6 +99,8 @@ SUMMARIES = {
     "other": r"median|max(imum)?|min(imum)?|highest|lowest|count|sd|std\.?( ?dev)?|stdev|"
     r"standard deviation|pass rate|最高分?|最低分?|中位数|标准差|及格率|优秀率|(实考|应考|总)?人数",
 }
+# Labels that are also people's names.
+NAMES_TOO = frozenset({"max", "min"})
 # How a line under a table begins.
 NOTE = (
     r"notes?\b|source\b|sign(ed|ature)|printed|generated|exported|downloaded|page \d|end of|"

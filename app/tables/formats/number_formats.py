@@ -1,0 +1,73 @@
+"""The two XLSX number formats that change what a cell says: padding zeros and percentages."""
+
+import re
+import zipfile
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+from xml.etree import ElementTree
+
+from app.tables.grid import cell_text
+
+_BUILT_IN = {"9": "0%", "10": "0.00%"}
+_PADDED = re.compile(r"(0{2,40})(;.*)?")
+_LITERALS = re.compile(r'"[^"]*"|\\.')
+_STYLES, _BOOK, _LINKS = "xl/styles.xml", "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
+
+
+def apply_number_formats(path: Path, sheet_name: str, rows: list[list[str | None]]) -> None:
+    """Rewrite cells as the sheet shows them, and as its CSV would hold them: 0042, 85%."""
+    with zipfile.ZipFile(path) as archive:
+        formats = _telling_formats(archive)
+        part = _sheet_part(archive, sheet_name) if formats else None
+        if part is None:
+            return
+        xml = archive.read(part)
+    styled = rb'<(?:\w+:)?c(?=[^>]* s="(%b)")(?![^>]* t="[^n])[^>]* r="([A-Z]{1,3})(\d{1,7})"'
+    for match in re.finditer(styled % "|".join(formats).encode(), xml):
+        row, column = int(match[3]) - 1, _column_index(match[2])
+        if row < len(rows) and column < len(rows[row]) and (text := rows[row][column]):
+            rows[row][column] = _shown(text, formats[match[1].decode()])
+
+
+def _telling_formats(archive: zipfile.ZipFile) -> dict[str, str]:
+    """By style number, the format codes that pad or show a percentage."""
+    if not {_STYLES, _BOOK, _LINKS} <= set(archive.namelist()):
+        return {}
+    styles = ElementTree.fromstring(archive.read(_STYLES))
+    codes = _BUILT_IN | {
+        entry.get("numFmtId", ""): _LITERALS.sub("", entry.get("formatCode", ""))
+        for entry in styles.iterfind("{*}numFmts/{*}numFmt")
+    }
+    used = (codes.get(xf.get("numFmtId", ""), "") for xf in styles.iterfind("{*}cellXfs/{*}xf"))
+    return {str(i): code for i, code in enumerate(used) if "%" in code or _PADDED.fullmatch(code)}
+
+
+def _sheet_part(archive: zipfile.ZipFile, sheet_name: str) -> str | None:
+    link_ids = [
+        value
+        for sheet in ElementTree.fromstring(archive.read(_BOOK)).iterfind("{*}sheets/{*}sheet")
+        for key, value in sheet.items()
+        if sheet.get("name") == sheet_name and key.endswith("}id")
+    ]
+    for link in ElementTree.fromstring(archive.read(_LINKS)):
+        part = "xl/" + link.get("Target", "").removeprefix("/xl/")
+        if link.get("Id") in link_ids and part in archive.namelist():
+            return part
+    return None
+
+
+def _column_index(letters: bytes) -> int:
+    index = 0
+    for letter in letters:
+        index = index * 26 + letter - ord("A") + 1
+    return index - 1
+
+
+def _shown(text: str, code: str) -> str:
+    if padded := _PADDED.fullmatch(code):
+        return text.zfill(len(padded[1])) if text.isdigit() else text
+    try:
+        # In binary, 0.57 * 100 is 56.99999999999999.
+        return f"{cell_text(float(Decimal(text) * 100))}%"
+    except InvalidOperation:
+        return text

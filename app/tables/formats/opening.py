@@ -1,0 +1,53 @@
+"""Telling a file's format from its content."""
+
+import re
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from app.errors import InvalidInputError
+from app.settings import Settings
+from app.tables.formats.delimited import read_delimited
+from app.tables.formats.markup import read_markup
+from app.tables.formats.workbook import read_workbook
+from app.tables.grid import Grid
+from app.tables.options import ReadOptions
+
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_MARKUP = re.compile(
+    r"\s*(mime-version:|<(!--|!doctype|\?xml|html|head|body|meta|style|table|div|h\d|p\b|center))",
+    re.IGNORECASE,
+)
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+_BINARY = re.compile(r"^%PDF|^\{\\rtf|(?:[\x01-\x08\x0e-\x19][^\x01-\x08\x0e-\x19]{0,99}){8}")
+_FORMATS = "Scorecast reads CSV, TSV, XLSX, XLS, ODS, Parquet and HTML tables."
+
+
+def open_grid(path: Path, signature: bytes, options: ReadOptions, settings: Settings) -> Grid:
+    """The cells of a workbook or a text file that begins with the bytes `signature`."""
+    if signature in _WORKBOOK_SIGNATURES:
+        return read_workbook(path, options, settings)
+    text, encoding = _decode(path, [options.encoding] if options.encoding else settings.encodings)
+    opening = text[:4096]
+    if _BINARY.search(opening):
+        raise InvalidInputError("unsupported_file", f"The file is not a table. {_FORMATS}")
+    if _JSON.match(opening):
+        raise InvalidInputError(
+            "unsupported_file", f"The file is JSON; send it to /v1/datasets/from-rows. {_FORMATS}"
+        )
+    if _MARKUP.match(opening):
+        return read_markup(text, encoding, settings)
+    data = text.encode()
+    del text  # At the size limit, each copy is hundreds of megabytes.
+    return read_delimited(data, encoding, options, settings)
+
+
+def _decode(path: Path, encodings: list[str]) -> tuple[str, str]:
+    match = from_bytes(path.read_bytes(), cp_isolation=encodings).best()
+    if match is None:
+        raise InvalidInputError(
+            "unreadable_text",
+            f"The file is not text in {', '.join(encodings)}. If it is text, name its `encoding` "
+            f"or save it as UTF-8. {_FORMATS}",
+        )
+    return str(match), match.encoding.replace("_", "-")

@@ -1,0 +1,114 @@
+"""XLSX, XLS and ODS."""
+
+import zipfile
+import zlib
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from app.errors import InvalidInputError, TooLargeError
+from app.notices import Notice
+from app.settings import MEGABYTE, Settings
+from app.tables.columns import fold
+from app.tables.formats.number_formats import apply_number_formats
+from app.tables.grid import Grid, cell_text, check_extent, text_frame
+from app.tables.options import Container, ReadOptions, Source
+from app.tables.wording import counted, listed
+
+# A sheet this many times smaller than the largest is taken for a cover or for notes.
+_MINOR_SHEET = 5
+
+
+def read_workbook(path: Path, options: ReadOptions, settings: Settings) -> Grid:
+    try:
+        container = _container(path, settings)
+        # Given a path, calamine would go by its extension.
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheet, notices = _choose_sheet(book, options.sheet, merges=container != "ods")
+        last_row, last_column = sheet.end or (0, 0)
+        check_extent(last_row + 1, last_column + 1, settings)
+        rows = [
+            [cell.value if isinstance(cell, CellError) else cell_text(cell) for cell in row]
+            for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        ]
+        if container == "xlsx":
+            apply_number_formats(path, sheet.name, rows)
+    except PasswordError:
+        raise InvalidInputError(
+            "protected_file", "The workbook needs a password. Save a copy without one."
+        ) from None
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, OSError):
+        raise InvalidInputError(
+            "damaged_file", "The file is damaged or is not a workbook. Save or export it again."
+        ) from None
+    if container != "ods":
+        _fill_merged_rows(rows, sheet)
+    return Grid(text_frame(rows), Source(container=container, sheet=sheet.name), notices=notices)
+
+
+def _container(path: Path, settings: Settings) -> Container:
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            return "xls"
+    with zipfile.ZipFile(path) as archive:
+        members = archive.infolist()
+    if sum(member.file_size for member in members) > settings.max_unpacked_mb * MEGABYTE:
+        raise TooLargeError(
+            "unpacks_too_large",
+            f"The file unpacks to more than {settings.max_unpacked_mb:,} MB. Save the sheet as "
+            "CSV, or raise SCORECAST_MAX_UNPACKED_MB.",
+        )
+    if any(member.filename.lower().startswith("xl") for member in members):
+        return "xlsx"
+    if any(member.filename == "content.xml" for member in members):
+        return "ods"
+    raise InvalidInputError(
+        "unsupported_file", "The file is a zip archive, not a workbook. Upload the table inside it."
+    )
+
+
+def _choose_sheet(
+    book: CalamineWorkbook, wanted: str | None, *, merges: bool
+) -> tuple[CalamineSheet, list[Notice]]:
+    worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if wanted is not None:
+        names = [sheet.name for sheet in worksheets]
+        by_key = {str(number): name for number, name in enumerate(names, start=1)}
+        by_key |= {fold(name): name for name in names}
+        if fold(wanted) not in by_key:
+            raise InvalidInputError(
+                "unknown_sheet", f"There is no sheet {wanted!r}. The sheets are {listed(names)}."
+            )
+        return book.get_sheet_by_name(by_key[fold(wanted)], load_merged_cells=merges), []
+    loaded = (book.get_sheet_by_name(sheet.name, load_merged_cells=merges) for sheet in worksheets)
+    filled = [sheet for sheet in loaded if sheet.height]
+    if not filled:
+        raise InvalidInputError("empty_file", "The workbook has no cells. Export it again.")
+    hidden = {sheet.name for sheet in worksheets if sheet.visible != SheetVisibleEnum.Visible}
+    shown = [sheet for sheet in filled if sheet.name not in hidden] or filled
+    largest = max(sheet.height * sheet.width for sheet in shown)
+    chosen = next(sheet for sheet in shown if sheet.height * sheet.width * _MINOR_SHEET > largest)
+    if len(filled) == 1:
+        return chosen, []
+    message = (
+        f"Read the sheet {chosen.name!r} and left out {counted(len(filled) - 1, 'other sheet')}. "
+        "Set `sheet` to read another."
+    )
+    return chosen, [Notice(code="other_sheets", message=message)]
+
+
+def _fill_merged_rows(rows: list[list[str | None]], sheet: CalamineSheet) -> None:
+    """A cell merged down several rows, such as a class's name, belongs to each of them."""
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row):
+                row[left] = rows[top][left]

@@ -1,0 +1,154 @@
+"""Giving each column of text its type."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from app.notices import Notice
+from app.tables.cells import is_no_score
+from app.tables.columns import ColumnType, find_column
+from app.tables.inference.dates import AmbiguousDatesError, look_like_dates, read_dates
+from app.tables.inference.numbers import (
+    Floats,
+    ParsedNumbers,
+    cast_numbers,
+    mostly_words,
+    parse_numbers,
+    settle,
+)
+from app.tables.inference.roles import digits_type, header_role, words_type
+from app.tables.labels import merge_spellings, read_labels
+from app.tables.options import ReadOptions, Source
+from app.tables.profiling import grade_scale
+from app.tables.wording import row_list
+
+_SAMPLE = 60
+_SERIAL_DAYS = (20_000, 60_000)  # 1954 to 2064.
+
+
+@dataclass(frozen=True)
+class TypedColumn:
+    cells: pl.Series  # As written.
+    values: pl.Series
+    type: ColumnType
+    notices: list[Notice] = field(default_factory=list)
+
+
+def type_columns(
+    columns: list[pl.Series], rows: NDArray[np.int64], source: Source, options: ReadOptions
+) -> list[TypedColumn]:
+    """`rows` are the cells' row numbers in the file, for messages."""
+    names = [cells.name for cells in columns]
+    wanted = {find_column(names, name): chosen for name, chosen in options.types.items()}
+    drafts = [
+        _draft(cells, cast, wanted.get(cells.name), rows, options)
+        for cells, cast in zip(columns, cast_numbers(columns), strict=True)
+    ]
+    # Numbers wait for each other, because one column's 12,5 settles another's 1.234.
+    numeric = [draft for draft in drafts if isinstance(draft, ParsedNumbers)]
+    written = [parsed for parsed in numeric if parsed.with_comma is not None]
+    if options.decimal == "," or any("," in parsed.marks() for parsed in written):
+        numeric = [
+            parse_numbers(parsed.cells, parsed.with_point, both_marks=True)
+            if parsed.with_comma is None
+            else parsed
+            for parsed in numeric
+        ]
+    in_file = {mark for parsed in numeric for mark in parsed.marks()} if written else set()
+    settled = {}
+    for parsed in numeric:
+        values, notices = settle(
+            parsed, rows, chosen=options.decimal, in_file=in_file, delimiter=source.delimiter
+        )
+        name = parsed.cells.name
+        notices += _number_notices(parsed, values) if name not in wanted else []
+        series = pl.Series(name, values, nan_to_null=True)
+        settled[name] = TypedColumn(parsed.cells, series, "number", notices)
+    return [d if isinstance(d, TypedColumn) else settled[d.cells.name] for d in drafts]
+
+
+def _draft(
+    cells: pl.Series,
+    cast: Floats,
+    wanted: ColumnType | None,
+    rows: NDArray[np.int64],
+    options: ReadOptions,
+) -> TypedColumn | ParsedNumbers:
+    if wanted == "number":
+        return parse_numbers(cells, cast)
+    if wanted == "date":
+        return _as_dates(cells, options, serials=True)
+    role = header_role(cells.name)
+    if wanted or role == "person_id":
+        typed = _as_labels(cells, wanted or "id", rows)
+        return typed if wanted else _or_empty(typed)
+    parsed = None if role == "name" or mostly_words(cells, cast) else parse_numbers(cells, cast)
+    if parsed is not None and parsed.is_numeric():
+        found = digits_type(cells, parsed.likeliest(), role)
+        return parsed if found == "number" else _as_labels(cells, found, rows)
+    distinct = cells.drop_nulls().unique(maintain_order=True)
+    sample = distinct.gather_every(len(distinct) // _SAMPLE + 1).to_list()
+    if look_like_dates(sample):
+        dates = _as_dates(cells, options, serials=False)
+        if 2 * dates.values.count() > sum(not is_no_score(text) for text in sample):
+            return dates
+    found = words_type(sample, len(distinct), cells.count(), role)
+    if role is None and grade_scale([text for text in sample if not is_no_score(text)]):
+        found = "category"
+    typed = _or_empty(_as_labels(cells, found, rows))
+    if parsed is not None and typed.type != "id" and not np.isnan(parsed.likeliest()).all():
+        message = (
+            f"Column {cells.name!r} mixes numbers and words, so it is read as {typed.type}. Set "
+            "its type to number in `types` to read the words as missing."
+        )
+        return replace(typed, notices=[Notice(code="mixed_column", message=message)])
+    return typed
+
+
+def _as_labels(cells: pl.Series, column_type: ColumnType, rows: NDArray[np.int64]) -> TypedColumn:
+    if column_type == "empty":
+        return TypedColumn(cells, cells.clear(len(cells)), column_type)
+    values = merge_spellings(cells) if column_type == "category" else read_labels(cells)
+    notices = []
+    if column_type == "id" and len(lost := values.str.contains(r"^\d\.\d+[eE]\+\d+$").arg_true()):
+        message = (
+            f"Column {cells.name!r} has ids that a spreadsheet rounded to scientific notation, in "
+            f"{row_list(rows[lost.to_numpy()])}. Export it again with the column as text."
+        )
+        notices.append(Notice(code="rounded_ids", message=message))
+    return TypedColumn(cells, values, column_type, notices)
+
+
+def _or_empty(typed: TypedColumn) -> TypedColumn:
+    return typed if typed.values.count() else replace(typed, type="empty")
+
+
+def _as_dates(cells: pl.Series, options: ReadOptions, *, serials: bool) -> TypedColumn:
+    try:
+        return TypedColumn(cells, read_dates(cells, options.date_order, serials=serials), "date")
+    except AmbiguousDatesError:
+        message = (
+            f"Column {cells.name!r} has dates whose day and month can't be told apart, so it is "
+            "kept as text. Set `date_order` to day_first or month_first."
+        )
+        notices = [Notice(code="ambiguous_dates", message=message)]
+        return TypedColumn(cells, read_labels(cells), "text", notices)
+
+
+def _number_notices(parsed: ParsedNumbers, values: Floats) -> list[Notice]:
+    name, found = parsed.cells.name, {}
+    if parsed.unit not in ("", "%"):
+        found["unit_dropped"] = f"was read without its unit, {parsed.unit!r}."
+    if parsed.unit == "%":
+        bare = values[(~parsed.cells.str.contains("[%％]")).fill_null(False).to_numpy()]
+        if ((bare > 0) & (bare < 1)).any():
+            found["mixed_percentages"] = (
+                "mixes percentages with fractions: 85% is read as 85, and 0.85 as 0.85."
+            )
+    if header_role(name) == "date" and _SERIAL_DAYS[0] < np.nanmin(values) < _SERIAL_DAYS[1]:
+        found["possible_dates"] = (
+            "may hold a spreadsheet's day counts. Set its type to date in `types` if so."
+        )
+    return [Notice(code=code, message=f"Column {name!r} {text}") for code, text in found.items()]

@@ -1,0 +1,96 @@
+"""Accounting for the cells that are read as missing."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from app.notices import Notice
+from app.tables.cells import clean_text, is_no_score
+from app.tables.inference.deciding import TypedColumn
+from app.tables.inference.roles import header_role
+from app.tables.labels import replaced
+from app.tables.vocabulary import PROGRAM_NULLS, ZERO_FLAGS
+from app.tables.wording import counted, listed, quoted, row_list
+
+_FLAGGED = rf"(?:^|[^未无非不])(?:{'|'.join(ZERO_FLAGS)})"
+_MAX_QUOTED_STRAYS = 3
+
+
+def unread_cells(column: TypedColumn) -> pl.Series | None:
+    """The text of the cells that say something and yet have no value; None if there are none."""
+    if column.values.null_count() == column.cells.null_count():
+        return None
+    texts = column.cells.set(column.values.is_not_null(), None)
+    texts = replaced(
+        texts, {text: clean_text(text) or None for text in texts.drop_nulls().unique()}
+    )
+    return texts if texts.count() else None
+
+
+def missing_notices(
+    column: TypedColumn, unread: pl.Series | None, rows: NDArray[np.int64]
+) -> list[Notice]:
+    name, notices = column.values.name, []
+    if not column.values.has_nulls():
+        return []
+    blank = column.values.is_null().to_numpy()
+    if unread is not None:
+        indices = unread.is_not_null().arg_true().to_numpy()
+        blank = blank & unread.is_null().to_numpy()
+        by_text = defaultdict(list)
+        for text, row in zip(unread.drop_nulls(), rows[indices].tolist(), strict=True):
+            by_text[text].append(row)
+        labels = column.type not in ("number", "date")
+        markers = [t for t in by_text if is_no_score(t) or (labels and t in PROGRAM_NULLS)]
+        if markers:
+            places = [f"{quoted(text)} in {row_list(by_text.pop(text))}" for text in markers]
+            message = f"Column {name!r}: read as missing {listed(places, quote=False)}."
+            notices.append(Notice(code="missing_markers", message=message))
+        if by_text:
+            notices.append(_stray_notice(column, by_text))
+    if blank.any():
+        where = "every row" if blank.all() else row_list(rows[blank])
+        notices.append(Notice(code="empty_cells", message=f"Column {name!r} is empty in {where}."))
+    return notices
+
+
+def without_flagged_zeros(
+    columns: Sequence[TypedColumn], rows: NDArray[np.int64]
+) -> tuple[dict[str, pl.Series], list[Notice]]:
+    """New values for the score columns whose zeros all fall on rows flagged absent or void."""
+    flagged = np.zeros(len(rows), bool)
+    for column in columns:
+        has_words = column.values.null_count() > column.cells.null_count()
+        if column.type in ("category", "text") or has_words:
+            flagged |= column.cells.str.contains(_FLAGGED).fill_null(False).to_numpy()
+    changed, notices = {}, []
+    for column in columns if flagged.any() else []:
+        name = column.values.name
+        if column.type != "number" or header_role(name) == "tally":
+            continue
+        values = column.values.to_numpy()
+        zeros = values == 0
+        is_score = (values > 1).any() and not (values < 0).any()
+        if is_score and zeros.any() and flagged[zeros].all():
+            changed[name] = column.values.set(pl.Series(zeros), None)
+            message = (
+                f"Column {name!r}: read 0 as missing in {row_list(rows[zeros])}, flagged as absent, "
+                "deferred or void. Set `keep_flagged_zeros` to keep the zeros."
+            )
+            notices.append(Notice(code="flagged_zeros", message=message))
+    return changed, notices
+
+
+def _stray_notice(column: TypedColumn, rows_by_text: dict[str, list[int]]) -> Notice:
+    rows = sorted(row for rows in rows_by_text.values() for row in rows)
+    # Under a type that the user forced, the cells could be anything, names included.
+    few = len(rows_by_text) <= _MAX_QUOTED_STRAYS and column.values.count() > 0
+    words = f" ({', '.join(map(quoted, rows_by_text))})" if few else ""
+    message = (
+        f"Column {column.values.name!r}: {counted(len(rows), 'cell')} could not be read as "
+        f"{column.type}{words} and counted as missing, in {row_list(rows)}."
+    )
+    return Notice(code="unreadable_cells", message=message)

@@ -1,0 +1,179 @@
+"""The rows under a header that are not data."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from app.errors import InvalidInputError
+from app.tables.columns import fold
+from app.tables.inference.roles import header_role
+from app.tables.layout.rows import Row, look_at
+from app.tables.vocabulary import ANNOTATION, NAMES_TOO, NOTE, TEST_STUDENTS, UNITS
+
+EDGE_ROWS = 40
+# Rows of one odd kind are looked at one by one only while they are few enough to be odd.
+MAX_ODD_ROWS = 5000
+
+_MAX_ANNOTATIONS = 6
+_SENTENCE = 40
+_IDENTIFYING = ("person_id", "person", "row_number")
+
+
+@dataclass(frozen=True)
+class Body:
+    """The non-blank rows under the header, and what an ordinary one looks like."""
+
+    cells: pl.DataFrame  # The whole grid.
+    indices: NDArray[np.int64]
+    first_cells: pl.Series  # Each grid row's first non-blank cell.
+    blank: NDArray[np.bool_]  # For each grid row.
+    titles: Sequence[str]
+    top: Sequence[Row]
+    numeric: frozenset[int]
+
+    @cached_property
+    def bottom(self) -> list[Row]:
+        return look_at(self.cells, self.indices[-EDGE_ROWS:])
+
+    @cached_property
+    def usual(self) -> frozenset[int]:
+        """The columns that most data rows fill."""
+        rows = [row for row in self.top if row.numbers & self.numeric] or self.top
+        counts = np.bincount([column for row in rows for column in row.filled] or [0])
+        return frozenset(np.flatnonzero(2 * counts > len(rows)).tolist())
+
+    @cached_property
+    def identity(self) -> frozenset[int]:
+        """The usual columns that say whose row it is, rather than what was measured."""
+        return frozenset(
+            column
+            for column in self.usual
+            if column not in self.numeric or header_role(self.titles[column]) in _IDENTIFYING
+        )
+
+    @cached_property
+    def measures(self) -> frozenset[int]:
+        return self.numeric - self.identity
+
+    def follows_blank(self, row: Row) -> bool:
+        return row.index > 0 and bool(self.blank[row.index - 1])
+
+    def is_nobody(self, row: Row, label: int) -> bool:
+        """Whether, but for the label in this column, the row lacks what identifies a data row."""
+        if label in self.numeric:
+            return True
+        others = self.identity - {label}
+        return bool(others) and not others & (row.words | row.numbers)
+
+    def rows_where(self, mask: pl.Series | NDArray[np.bool_]) -> list[Row]:
+        """The body's rows that a mask over the grid picks, unless they are too many to be odd."""
+        picked = mask.fill_null(False).to_numpy() if isinstance(mask, pl.Series) else mask
+        indices = self.indices[picked[self.indices]]
+        return look_at(self.cells, indices) if len(indices) <= MAX_ODD_ROWS else []
+
+
+def annotations(body: Body) -> list[int]:
+    """Rows just under the header that give units, dates or the points possible."""
+    labels = [fold(row.first) for row in body.top]
+    found = []
+    for row, label in zip(body.top[:_MAX_ANNOTATIONS], labels, strict=False):
+        if re.fullmatch(ANNOTATION, label.rstrip(":")) and labels.count(label) == 1:
+            describes = label not in NAMES_TOO or body.is_nobody(row, min(row.filled))
+        elif row.numbers & body.numeric:
+            describes = all(_is_bracketed(row.cells[column]) for column in row.filled)
+        else:
+            units = {column for column in row.filled if _is_unit(row.cells[column])}
+            unnamed = not (row.words & body.identity) - units
+            worded = row.words & body.measures
+            describes = bool(worded) and (unnamed or (len(worded) > 1 and worded <= units))
+            describes |= bool(body.identity and row.filled & body.measures) and not (
+                row.words or row.numbers
+            )
+        if not describes:
+            break
+        found.append(row.index)
+    return found
+
+
+def repeats(body: Body, above: Sequence[Row]) -> list[int]:
+    """Rows that repeat the title or the header, as on each page of a report."""
+    known = {row.cells for row in above}
+    starts = body.first_cells.is_in([row.first for row in above])
+    return [row.index for row in body.rows_where(starts) if row.cells in known]
+
+
+def preview_accounts(body: Body) -> list[int]:
+    found = []
+    for row in body.bottom:
+        texts = [fold(row.cells[column]) for column in sorted(row.words)]
+        if TEST_STUDENTS.intersection([*texts, " ".join(texts[:2])]):
+            found.append(row.index)
+    return found
+
+
+def notes(body: Body, summaries: set[int]) -> list[int]:
+    """Signatures and remarks under the table, and headings or comments inside it."""
+    if len(body.usual) < 2:
+        return [row.index for row in body.bottom[-1:] if row.first.startswith("```")]
+    found = []
+    for at in range(len(body.bottom) - 1, 0, -1):
+        row = body.bottom[at]
+        if row.index in summaries:
+            continue
+        after_summary = any(other.index in summaries for other in body.bottom[max(0, at - 3) : at])
+        if not _is_note(body, row, set_apart=after_summary or body.follows_blank(row)):
+            break
+        found.append(row.index)
+    lone = body.cells.select(pl.sum_horizontal(pl.all().is_not_null()) == 1).to_series()
+    for row in body.rows_where(lone):
+        heading = len(body.usual) > 2 and row.words & body.numeric
+        if heading or (row.words and (row.is_labelled or row.first.startswith("#"))):
+            found.append(row.index)
+    return found
+
+
+def refuse_second_table(body: Body, left_out: NDArray[np.bool_], kept: NDArray[np.bool_]) -> None:
+    """A new header after a blank row would put other things' numbers under these names."""
+    after_blank = np.roll(body.blank, 1)
+    starts = (after_blank | np.roll(after_blank & left_out, 1)) & ~left_out & ~kept
+    data = body.indices[~left_out[body.indices]]
+    for row in body.rows_where(starts):
+        worded = row.words & body.measures
+        is_header = row.names_columns(body.numeric) and len(worded) >= min(2, len(body.measures))
+        if is_header and worded and data[0] < row.index < data[-1]:
+            last = int(data[data < row.index][-1]) + 1
+            raise InvalidInputError(
+                "several_tables",
+                f"Another table seems to start at row {row.index + 1}. Set `last_row` to {last} "
+                f"to read the first, `header_row` to {row.index + 1} to read the second, or add "
+                "the row to `keep_rows` if it is data.",
+                row=row.index + 1,
+            )
+
+
+def _is_note(body: Body, row: Row, *, set_apart: bool) -> bool:
+    if not row.words:
+        return False
+    first = min(row.filled)
+    announced = row.is_labelled or bool(re.match(NOTE, fold(row.first)))
+    if body.top and all(other.is_labelled for other in body.top[:3]):
+        announced = False  # The data itself reads that way.
+    sparse = 2 * len(row.filled) <= len(body.usual)
+    if row.numbers & body.numeric:
+        return announced and first in row.words and (sparse or set_apart)
+    if announced:
+        return sparse or set_apart or bool(row.words & body.numeric)
+    return sparse and (set_apart or first in body.numeric & row.words or len(row.first) > _SENTENCE)
+
+
+def _is_bracketed(text: str) -> bool:
+    return text[:1] in "([（" and text[-1:] in ")]）"
+
+
+def _is_unit(text: str) -> bool:
+    return fold(text) in UNITS or _is_bracketed(text)

@@ -1,0 +1,173 @@
+"""Which rows name the columns, and the names that they give."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+from app.errors import InvalidInputError
+from app.notices import Notice
+from app.tables.cells import clean_text, parse_number
+from app.tables.columns import fold
+from app.tables.inference.roles import header_role
+from app.tables.layout.rows import Row
+from app.tables.options import ReadOptions
+from app.tables.vocabulary import ANNOTATION, UNITS
+from app.tables.wording import listed, quoted
+
+_MAX_LEVELS = 3
+_MAX_NAME = 500
+
+
+def find_header(head: Sequence[Row], numeric: frozenset[int], options: ReadOptions) -> list[Row]:
+    """The header's rows, top down, among the grid's first non-blank rows `head`."""
+    if options.header_row == 0:
+        return []
+    if options.header_row is not None:
+        if head[0].index + 1 != options.header_row:
+            raise InvalidInputError(
+                "no_header", f"Row {options.header_row} is empty. Change `header_row`."
+            )
+        return _with_lower_levels([head[0]], head[1:], numeric)
+    at = _main_row(head, numeric)
+    levels = [head[at]]
+    for upper in reversed(head[max(0, at - _MAX_LEVELS + 1) : at]):
+        if not _completes(upper, levels):
+            break
+        levels.insert(0, upper)
+    levels = _with_lower_levels(levels, head[at + 1 :], numeric)
+    if len(levels) == 1 and _is_data(head[at], head[at + 1 :], numeric):
+        number = head[at].index + 1
+        raise InvalidInputError(
+            "no_header",
+            f"Row {number} looks like data, not column names. Add a header, or set `header_row` "
+            f"to 0 if there is none, or to {number} if these are the names.",
+            row=number,
+        )
+    return levels
+
+
+def join_levels(levels: Sequence[Row], width: int) -> list[str]:
+    """One title a column. A group's name reaches right over the blanks that its merge leaves."""
+    titles = []
+    groups = [""] * len(levels)
+    for column in range(width):
+        cells = [level.cells[column] for level in levels]
+        for depth, cell in enumerate(cells):
+            starts_anew = any(cells[: depth + 1])
+            groups[depth] = cell if starts_anew or not any(cells[depth:]) else groups[depth]
+        titles.append("_".join(dict.fromkeys(group for group in groups if group)))
+    return titles
+
+
+def column_names(titles: Sequence[str], options: ReadOptions) -> tuple[list[str], list[Notice]]:
+    """Names that differ under `fold`. Repeats are refused unless the options allow numbering."""
+    tidy = [" ".join(clean_text(title).split())[:_MAX_NAME] for title in titles]
+    counts = Counter(fold(title) for title in tidy if title)
+    repeated = list({fold(title): title for title in tidy if counts[fold(title)] > 1}.values())
+    if repeated and not options.rename_duplicates:
+        places = [str(at + 1) for at, title in enumerate(tidy) if fold(title) == fold(repeated[0])]
+        raise InvalidInputError(
+            "duplicate_columns",
+            f"Duplicate header: columns {listed(places, quote=False)} are all named "
+            f"{quoted(repeated[0])}. Rename them, or set `rename_duplicates` to number them.",
+            column=repeated[0],
+        )
+    names: dict[str, str] = {}
+    invented = []
+    for position, title in enumerate(tidy, start=1):
+        name = stem = title or f"column_{position}"
+        copy = 1
+        while fold(name) in names or (name != title and fold(name) in counts):
+            copy += 1
+            name = f"{stem}_{copy}"
+        names[fold(name)] = name
+        if name != title:
+            invented.append(name)
+    message = f"Columns without a name of their own are called {listed(invented)}."
+    return list(names.values()), [Notice(code="columns_named", message=message)] if invented else []
+
+
+def _main_row(head: Sequence[Row], numeric: frozenset[int]) -> int:
+    """The first wide row, unless what follows shows that it is a title or a detail."""
+    widest = max(len(row.filled) for row in head)
+    at = next(i for i, row in enumerate(head) if 2 * len(row.filled) > widest)
+    if widest == 2 and sum(len(row.filled) == 2 for row in head) * 2 < len(head) and at > 0:
+        return 0 if not head[0].is_labelled else at  # Nearly one column, with a stray cell.
+    for later in range(at + 1, len(head) - 1):
+        row, above = head[later], head[at:later]
+        wider = all(len(row.filled) > len(other.filled) for other in above)
+        details = all(other.is_labelled for other in above) and not row.is_labelled
+        set_apart = row.index > above[-1].index + 1 and not above[0].names_columns(numeric)
+        if len(row.filled) < len(above[0].filled) and not details:
+            continue
+        if numeric:
+            if row.names_columns(numeric) and (wider or details or set_apart):
+                at = at if _describes(row, numeric) else later
+        elif details or (wider and set_apart):
+            at = later
+    return at
+
+
+def _completes(upper: Row, levels: Sequence[Row]) -> bool:
+    """Whether a row just above is needed to give every column a name of its own."""
+    lower = levels[0]
+    if upper.index + 1 != lower.index or upper.is_labelled:
+        return False
+    named = frozenset().union(*(level.filled for level in levels))
+    merged_down = any(upper.cells[column] == lower.cells[column] for column in upper.filled)
+    titles = [fold(title) for title in join_levels(levels, len(lower.cells)) if title]
+    needed = bool(upper.filled - named) or merged_down or len(set(titles)) < len(titles)
+    return needed and len(upper.filled) > 1
+
+
+def _with_lower_levels(
+    levels: list[Row], rest: Sequence[Row], numeric: frozenset[int]
+) -> list[Row]:
+    for at, row in enumerate(rest[: min(len(rest) - 1, _MAX_LEVELS - len(levels))]):
+        upper = levels[-1]
+        named = frozenset().union(*(level.filled for level in levels))
+        # A merge leaves a column's name either blank or repeated in the lower row.
+        own = {column for column in row.filled if row.cells[column] != upper.cells[column]}
+        under_group = any(column > min(named) for column in own - named)
+        always_filled = frozenset.intersection(*(other.filled for other in rest[at + 1 : at + 4]))
+        leaves_gaps = bool((named & always_filled) - own)
+        if row.index != upper.index + 1 or re.fullmatch(ANNOTATION, fold(row.first)):
+            break
+        if row.words & own & numeric and not row.numbers & own:
+            is_level = under_group or (upper.has_repeats and len(levels) == 1)
+        else:
+            is_level = under_group and leaves_gaps and min(named) not in own
+        if not is_level:
+            break
+        levels = [*levels, row]
+    return levels
+
+
+def _describes(row: Row, numeric: frozenset[int]) -> bool:
+    """Whether it gives units, which come under a header and never replace it."""
+    cells = [row.cells[column] for column in row.words & numeric]
+    return all(fold(cell).strip("()[]") in UNITS for cell in cells) and len(cells) > 1
+
+
+def _is_data(row: Row, below: Sequence[Row], numeric: frozenset[int]) -> bool:
+    """Whether the would-be header has numbers like those under it, and no names above numbers."""
+    if not below or not row.numbers & numeric or row.words & numeric:
+        return False
+    if any(header_role(row.cells[column]) for column in row.words):
+        return False
+    values = {column: _number(row, column) for column in sorted(row.numbers & numeric)}
+    steps = {b - a for a, b in pairwise(values.values())}
+    if steps == {1}:  # Question numbers or years.
+        return False
+    alike = 0
+    for column, value in values.items():
+        others = [_number(other, column) for other in below if column in other.numbers] or [value]
+        reach = max(max(others) - min(others), abs(max(others)) / 2)
+        alike += min(others) - reach <= value <= max(others) + reach
+    return 2 * alike > len(values)
+
+
+def _number(row: Row, column: int) -> float:
+    written = parse_number(row.cells[column])
+    return (written.with_point or written.with_comma or 0.0) if written else 0.0
