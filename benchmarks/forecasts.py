@@ -78,16 +78,16 @@ def speed_table(data):
     results = {}
     for algorithm in ("auto", "gm11", "gm11t", "grey_nn"):
         seconds, entries = timed(partial(forecasts, data["past"], horizon, algorithm=algorithm), 5)
-        flagged = sum(entry["diagnostics"]["runaway"] for entry in entries)
-        results[f"`{algorithm}`"] = seconds, column(entries, "values"), flagged
+        results[f"`{algorithm}`"] = seconds, column(entries, "values")
     for peer in ("DOTheta", "AutoETS"):
-        results[peer] = data["peers"][peer]["seconds"], np.array(data["peers"][peer]["values"]), ""
-    bar = results["AutoETS"][0]
-    rows = [
-        [name, accuracy(data, values), flagged, f"{1000 * seconds:.0f}", f"{bar / seconds:.1f}x"]
-        for name, (seconds, values, flagged) in results.items()
-    ]
-    headers = ["M3 yearly", "sMAPE / MASE", "Runaways", "CPU ms", "Speed against AutoETS"]
+        results[peer] = data["peers"][peer]["seconds"], np.array(data["peers"][peer]["values"])
+    bar, peaks = results["AutoETS"][0], np.array([max(past) for past in data["past"]])
+    rows = []
+    for name, (seconds, values) in results.items():
+        exploded = np.count_nonzero(values.max(axis=1) > 10 * peaks)
+        speed = [f"{1000 * seconds:.0f}", f"{bar / seconds:.1f}x"]
+        rows.append([name, accuracy(data, values), exploded, *speed])
+    headers = ["M3 yearly", "sMAPE / MASE", "Past 10x the peak", "CPU ms", "Speed against AutoETS"]
     return markdown_table(headers, rows)
 
 

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, StrictInt
 
@@ -9,7 +9,7 @@ from app.web.schemas import Label, RequestBody, View
 
 Name = Annotated[StrictInt, Field(gt=-(2**63), lt=2**63)] | Label
 
-_EXAMPLE = {
+_EXAMPLE: dict[str, Any] = {
     "series": [
         {
             "id": "enrolment",

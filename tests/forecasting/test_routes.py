@@ -89,7 +89,7 @@ def test_more_coverage_widens_the_interval(api):
         ),
         ([[1] * 10_001], {}, 413, "series_too_long", "10,000"),
         ([[1]] * 1001, {"horizon": 1000}, 413, "forecast_too_large", "1,000,000"),
-        ([[1]] * 100_001, {}, 413, "too_many_series", "100,000"),
+        ([[1]] * 50_001, {}, 413, "too_many_series", "50,000"),
         (
             [[1] * 6000],
             {"algorithm": "grey_nn", "params": {"epochs": 20_000}},

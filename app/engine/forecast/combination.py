@@ -1,7 +1,7 @@
 """The default method: three damped members, weighted by their one-step back-tests.
 
 `trend` is the filter bank on the values, `growth` is the same bank on their logarithms, and `grey`
-continues the latest value at GM(1,1)'s rate. A series with a zero or a negative has only `trend`.
+continues the latest level at GM(1,1)'s rate. A series with a zero or a negative has only `trend`.
 """
 
 from dataclasses import dataclass
@@ -47,20 +47,23 @@ def combine(batch: Batch, horizon: int, coverage: float) -> Combination:
     seen = np.arange(1, batch.width + 1)
     trusted = rates * np.maximum(seen - 2, 0) / (seen + 2)
 
+    # Starting from the latest value itself would carry its noise into every forecast.
+    to_level = growth.smoothed - logs.values
     previous = _lagged(batch.values)
     one_step = np.stack(
         [
             trend.one_step - previous,
             previous * _compound(growth.one_step - _lagged(logs.values)),
-            previous * _compound(GREY_DAMPING * _lagged(trusted)),
+            previous * _compound(_lagged(to_level + GREY_DAMPING * trusted)),
         ]
     )
     steps = np.arange(1, horizon + 1)
+    grey_path = batch.at_end(to_level) + batch.at_end(trusted) * np.cumsum(GREY_DAMPING**steps)
     changes = np.stack(
         [
             trend.change,
             batch.last * _compound(growth.change),
-            batch.last * _compound(batch.at_end(trusted) * np.cumsum(GREY_DAMPING**steps)),
+            batch.last * _compound(grey_path),
         ]
     )
     weights = _weights(one_step - (batch.values - previous), positive)

@@ -20,7 +20,7 @@ from app.engine.estimator import FloatArray
 from app.engine.forecast.batch import Batch
 
 PERSISTENCE = 0.6
-NOISE_VARIANCES = (0.0, 1.0, 5.0, 50.0)
+NOISE_VARIANCES = (0.0, 1.0, 5.0, 50.0, 1000.0)
 SWING_VARIANCES = (0.0, 0.5, 3.0)
 DRIFT_VARIANCES = (0.0, 3.0)
 # One more filter, a line with next to no noise, lets a regular series continue exactly.
@@ -33,6 +33,7 @@ TRANSITION = ((1.0, PERSISTENCE, 1.0), (0.0, PERSISTENCE, 0.0), (0.0, 0.0, 1.0))
 @dataclass(frozen=True)
 class Trend:
     one_step: FloatArray  # (S, T): each point as predicted from the points before it
+    smoothed: FloatArray  # (S, T): the level at each point, without its noise
     change: FloatArray  # (S, H): the forecast less the latest value
     deviation: FloatArray  # (S, H): the scale of the forecast's error
 
@@ -59,7 +60,7 @@ def follow(batch: Batch, horizon: int) -> Trend:
     state[0] = batch.values[:, :1]
     squares = np.zeros(shape)
     weights = np.full(shape, 1 / len(FILTERS))
-    one_step = batch.values.copy()
+    one_step, smoothed = batch.values.copy(), batch.values.copy()
 
     for t, running in enumerate(batch.observed.sum(axis=0)[1:], start=1):
         level, swing, drift = live = state[:, :running]
@@ -72,12 +73,14 @@ def follow(batch: Batch, horizon: int) -> Trend:
         evidence = -t / 2 * np.log(squares[:running] + 1e-300) - penalties[t]
         likelihood = np.exp(evidence - evidence.max(axis=1, keepdims=True))
         weights[:running] = likelihood / likelihood.sum(axis=1, keepdims=True)
+        noise = batch.values[:running, t, None] - level
+        smoothed[:running, t] -= (weights[:running] * noise).sum(axis=1)
 
     state[0] -= batch.last
     shock_variance = squares / np.maximum(batch.lengths - 1, 1)[:, None]
     covariances = schedule.covariances[batch.lengths - 1]
     change, deviation = _project(state, covariances, shock_variance, weights, horizon)
-    return Trend(one_step, change, deviation)
+    return Trend(one_step, smoothed, change, deviation)
 
 
 def _project(

@@ -19,7 +19,7 @@ from app.tables.wording import quoted
 
 @dataclass(frozen=True)
 class Forecaster:
-    """A fit takes microseconds and has no randomness, so each call makes it again."""
+    """A fit is quick and has no randomness, so each call makes it again."""
 
     method: Method
     calendar: Calendar

@@ -15,7 +15,7 @@ from app.engine.forecast.params import (
 from app.errors import InvalidInputError, TooLargeError
 from app.tables.columns import Column, find_column, fold
 
-MAX_SERIES = 100_000
+MAX_SERIES = 50_000
 MAX_TOTAL_POINTS = 1_000_000
 MAX_POINT_EPOCHS = 100_000_000
 

@@ -97,6 +97,13 @@ def test_intervals_cover_random_walks(coverage, level):
     assert 0.5 < (1 - inside.mean()) / (1 - coverage) < 1.1
 
 
+def test_noise_around_a_level_is_not_chased():
+    counts = np.random.default_rng(0).poisson(30, (500, 18))
+    past, future = counts[:, :14], counts[:, 14:]
+    best_possible = np.abs(past.mean(axis=1, keepdims=True) - future).mean()
+    assert np.abs(run_many(past)[0] - future).mean() < 1.12 * best_possible
+
+
 def test_seasons_help_where_they_are_and_cost_little_where_they_are_not():
     noise = 100 + np.random.default_rng(0).normal(size=(200, 48))
 
