@@ -20,6 +20,7 @@ from pebble import ProcessExpired, concurrent
 
 from app.errors import InvalidInputError, ScorecastError
 from app.settings import MEGABYTE
+from app.traces import TracedError, trace_of
 
 CONTEXT = multiprocessing.get_context("forkserver")
 NICENESS = 10
@@ -113,7 +114,17 @@ def _run_confined(
     resource.setrlimit(resource.RLIMIT_DATA, (memory_mb * MEGABYTE, memory_mb * MEGABYTE))
     # A core dump would put students' data on the disk.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    return function(*arguments)
+    # A library's warning or panic may quote a cell.
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 1)
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        return function(*arguments)
+    except (ScorecastError, MemoryError):
+        raise
+    except BaseException as error:
+        # Not only Exception: a panic in polars is none, and would pass every handler.
+        raise TracedError(*trace_of(error)) from None
 
 
 def _exit_with_parent() -> None:

@@ -28,6 +28,13 @@ class Database:
         self.url = database_url(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgres_engine(self.url)
+        # Seconds since 1970 on the database's clock, as machines' clocks disagree.
+        self.clock = sa.literal_column(
+            "(julianday('now') - 2440587.5) * 86400"
+            if self.is_sqlite
+            else "extract(epoch from clock_timestamp())",
+            sa.Double,
+        )
 
     @contextmanager
     def read(self) -> Iterator[Session]:

@@ -19,7 +19,7 @@ from app.jobs.queue import JobQueue
 from app.recipes import routes as recipes
 from app.registry import routes as registry
 from app.registry.cache import ModelCache
-from app.server import health, openapi
+from app.server import health, metrics, openapi
 from app.serving import routes as serving
 from app.settings import Settings
 from app.training import routes as training
@@ -36,6 +36,7 @@ ROUTERS = (
     recipes.router,
     access.router,
     health.router,
+    metrics.router,
 )
 
 
@@ -62,7 +63,7 @@ def create_app(settings: Settings, wake_worker: Callable[[], None] = lambda: Non
             allow_origins=settings.cors_origins,
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=["Content-Disposition", "Retry-After"],
+            expose_headers=["Content-Disposition", "Retry-After", "X-Request-ID"],
         )
 
     database = Database(settings)

@@ -9,15 +9,17 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import uvicorn
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from app import children
 from app.access.first_key import ensure_admin_key
 from app.database.connection import Database
 from app.database.schema import migrate
 from app.datasets import parsing
+from app.server import metrics
 from app.server.application import create_app
 from app.server.logs import configure_logging
+from app.server.observer import Observer
 from app.settings import Settings
 from app.worker import kinds
 from app.worker.worker import Worker
@@ -48,8 +50,11 @@ def serve(settings: Settings, *, host: str, port: int, processes: int, with_work
         signal.signal(stop, signal.default_int_handler)
     with _working(settings) if with_worker else nullcontext() as worker:
         logger.info("Starting. Swagger UI will be at http://%s:%d/docs", host, port)
+        if settings.admin_key is None and settings.admin_key_file.exists():
+            logger.info("The admin key is in %s", settings.admin_key_file.resolve())
         if processes > 1:
-            uvicorn.run(f"{__name__}:app_for_own_process", workers=processes, **options)
+            with metrics.shared_between_processes():
+                uvicorn.run(f"{__name__}:app_for_own_process", workers=processes, **options)
         else:
             wake = worker.wake if worker else lambda: None
             uvicorn.run(lambda: _app(settings, wake), workers=1, **options)
@@ -67,14 +72,14 @@ def work(settings: Settings) -> None:
         stopping.wait()
 
 
-def app_for_own_process() -> FastAPI:
+def app_for_own_process() -> ASGIApp:
     """With several processes, uvicorn calls this in each."""
     configure_logging()
     _preload(*parsing.PRELOAD)
     return _app(Settings(), lambda: None)
 
 
-def _app(settings: Settings, wake_worker: Callable[[], None]) -> FastAPI:
+def _app(settings: Settings, wake_worker: Callable[[], None]) -> ASGIApp:
     """uvicorn has installed its signal handlers by now; the application listens in on them."""
     app = create_app(settings, wake_worker)
     handlers = {stop: signal.getsignal(stop) for stop in STOP_SIGNALS}
@@ -85,7 +90,7 @@ def _app(settings: Settings, wake_worker: Callable[[], None]) -> FastAPI:
 
     for stop in STOP_SIGNALS:
         signal.signal(stop, stop_waiting)
-    return app
+    return Observer(app)
 
 
 def _preload(*modules: str) -> None:

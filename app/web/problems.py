@@ -1,5 +1,6 @@
 """Every failure leaves as an RFC 9457 problem document."""
 
+import errno
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -31,6 +32,7 @@ _HEADERS = {
     429: {"Retry-After": "10"},
     503: {"Retry-After": "2"},
 }
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _CODES = {400: "malformed_request", 413: "request_too_large"}
 
 
@@ -68,6 +70,11 @@ def _word_fault(fault: Mapping[str, Any]) -> str:
 def problem_for(error: Exception) -> Problem:
     if isinstance(error, RequestValidationError):
         error = invalid_fields(error.errors())
+    # FastAPI reports a failure to spool an upload as a 400 that was caused by it.
+    if any(getattr(cause, "errno", None) in _NO_ROOM for cause in (error, error.__cause__)):
+        error = errors.StorageFullError(
+            "storage_full", "The disk for temporary files is full. Nothing was stored."
+        )
     facts: dict[str, object] = {}
     if isinstance(error, errors.ScorecastError):
         status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
@@ -89,6 +96,10 @@ def problem_for(error: Exception) -> Problem:
 
 async def _respond(request: Request, error: Exception) -> Response:
     problem = problem_for(error)
+    # The log line of this call names the code, and a fault's answer names that line.
+    request.scope["problem_code"] = problem.code
+    if problem.status >= 500 and (request_id := request.scope.get("request_id")):
+        problem = problem.model_copy(update={"request_id": request_id.decode()})
     headers = getattr(error, "headers", None) or _HEADERS.get(problem.status)
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 

@@ -23,12 +23,7 @@ class Heartbeat:
         self._database = database
         self._id = worker_id
         self._timeout = timeout
-        self._clock = sa.literal_column(
-            "(julianday('now') - 2440587.5) * 86400"
-            if database.is_sqlite
-            else "extract(epoch from clock_timestamp())",
-            sa.Double,
-        )
+        self._clock = database.clock
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="heartbeat", daemon=True)
 
