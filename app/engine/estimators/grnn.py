@@ -14,6 +14,7 @@ from app.engine.distances import (
     distance_blocks,
     lift_centres,
     nearest_centres,
+    row_blocks,
     scaled_queries,
 )
 from app.engine.estimator import Fit, FloatArray, Params, Progress
@@ -27,6 +28,7 @@ Spread: TypeAlias = Annotated[float, Field(ge=1e-6, le=1e9)]
 LEAST_EXPONENT = -700.0
 # Below this total weight, a query is so far away that the raised weights could matter.
 LEAST_TOTAL_WEIGHT = 2.0**-600
+QUERIES_PER_BLOCK = 64
 
 
 class GrnnParams(Params):
@@ -54,13 +56,18 @@ class Grnn:
     factor: FloatArray  # (d,) takes inputs to units in which the spread is 1
     exponents: FloatArray  # (d + 2, n) the negated, lifted pattern units
     sums: FloatArray  # (k + 1, n) each unit's summed targets, then its number of rows
+    radius: FloatArray  # (1,) the farthest unit's distance from the origin
     limits: FloatArray  # (2,) the least and greatest answer
 
     def predict(self, X: FloatArray) -> FloatArray:
         rows = scaled_queries(X, self.offset, self.factor)
-        totals = np.empty((len(X), len(self.sums)))
-        for run, block in distance_blocks(rows, self.exponents):
-            totals[run] = self._weigh(block)
+        farthest = np.vecdot(rows, rows).max(initial=0) ** 0.5 + self.radius[0]
+        may_underflow = farthest**2 > -LEAST_EXPONENT
+        totals = np.zeros((len(X), len(self.sums)))
+        # Many queries meet the units a thousand at a time, so that both stay in the cache.
+        for units in row_blocks(self.sums.shape[1], min(len(X), QUERIES_PER_BLOCK)):
+            for run, block in distance_blocks(rows, self.exponents[:, units]):
+                totals[run] += _weigh(block, self.sums[:, units], clip=may_underflow)
         if totals[:, -1].min(initial=1) < LEAST_TOTAL_WEIGHT:
             far = totals[:, -1] < LEAST_TOTAL_WEIGHT
             totals[far] = self._far_totals(rows[far])
@@ -71,12 +78,17 @@ class Grnn:
         exponents = self.exponents.copy()
         exponents[-1] = 0
         blocks = (block for _, block in distance_blocks(rows, exponents))
-        return np.vstack([self._weigh(block - block.max(axis=1)[:, None]) for block in blocks])
+        shifted = (block - block.max(axis=1, keepdims=True) for block in blocks)
+        return np.vstack([_weigh(block, self.sums, clip=True) for block in shifted])
 
-    def _weigh(self, block: Floats) -> FloatArray:
-        """Weighted sums (m, k + 1) from the weights' exponents (m, n), which it overwrites."""
-        block.clip(LEAST_EXPONENT, 0, out=block)
-        return np.exp2(block, out=block) @ self.sums.T
+
+def _weigh(exponents: Floats, sums: FloatArray, *, clip: bool) -> FloatArray:
+    """Weighted sums (m, k + 1) from the weights' exponents (m, n), which it overwrites."""
+    if clip:
+        exponents.clip(LEAST_EXPONENT, 0, out=exponents)
+    # For so few columns, dot products are twice as fast as a matrix product.
+    totals: FloatArray = np.vecdot(np.exp2(exponents, out=exponents)[:, None], sums)
+    return totals
 
 
 def fit(
@@ -100,9 +112,10 @@ def fit(
         tuned["spreads"] = choice.spreads.round(4).tolist()
         tuned["stretch"] = choice.stretch
     exponents = -lift_centres(units).astype(np.float64)
+    radius = np.linalg.norm(units, axis=1).max(keepdims=True)
     limits = np.array([y.min(), y.max()])
     return Fit(
-        Grnn(offset, scaling.factor / choice.spreads, exponents, sums, limits),
+        Grnn(offset, scaling.factor / choice.spreads, exponents, sums, radius, limits),
         tuned=tuned,
         curves={"error_by_spread": choice.curve},
     )

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
+from scipy.spatial.distance import cdist
 
 from app.engine.estimators.grnn_spreads import SpreadSearch
 
@@ -37,6 +38,14 @@ def test_matches_a_double_loop(train, sample):
     estimator = train("grnn", X, y, spread=0.3, scaling="none").estimator
 
     assert_allclose(estimator.predict(X + 0.1), double_loop(X, y, X + 0.1, 0.3), rtol=1e-10)
+
+
+def test_blocks_of_queries_and_units_add_up_to_the_whole_formula(train):
+    X = np.random.default_rng(0).uniform(size=(2_500, 2))
+    weights = 0.5 ** (cdist(X[:150], X) / 0.03) ** 2
+    estimator = train("grnn", X, X[:, :1], spread=0.03, scaling="none").estimator
+
+    assert_allclose(estimator.predict(X[:150])[:, 0], weights @ X[:, 0] / weights.sum(axis=1))
 
 
 def test_a_list_of_spreads_is_judged_by_leaving_each_row_out(train, sample):
