@@ -16,6 +16,9 @@ def _split_commas(value: object) -> object:
 
 
 CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
+Pauses = Annotated[
+    list[Annotated[float, Field(gt=0, le=86400)]], NoDecode, BeforeValidator(_split_commas)
+]
 
 
 class Settings(BaseSettings):
@@ -46,6 +49,9 @@ class Settings(BaseSettings):
     max_queued_jobs: PositiveInt = 1000
     worker_timeout_seconds: PositiveFloat = 10
     drain_seconds: PositiveFloat = 20
+
+    webhook_seconds: PositiveFloat = 15
+    webhook_retry_seconds: Pauses = [5, 30, 300, 1800, 7200, 18000, 36000, 36000]
 
     max_request_mb: PositiveInt = 16
     max_predict_rows: PositiveInt = 10_000

@@ -52,7 +52,7 @@ def check_url(url: str, settings: Settings) -> None:
     try:
         parsed = httpx.URL(url)
         # Reading `host` decodes an international name, and the resolver encodes it again.
-        parsed.host, parsed.raw_host.decode("ascii").encode("idna")  # noqa: B018
+        parsed.host, parsed.raw_host.decode("ascii").encode("idna")
     except (httpx.InvalidURL, UnicodeError):
         raise _invalid("can't be read") from None
     host = parsed.raw_host.decode("ascii")

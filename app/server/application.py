@@ -10,6 +10,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
 from app.access import routes as access
+from app.audit import routes as audit
 from app.database.connection import Database
 from app.database.lookups import Lookups
 from app.datasets import routes as datasets
@@ -24,6 +25,7 @@ from app.serving import routes as serving
 from app.settings import Settings
 from app.training import routes as training
 from app.web.problems import answer_failures_with_problems
+from app.webhooks import routes as webhooks
 
 # In the order that Swagger UI shows them.
 ROUTERS = (
@@ -35,6 +37,8 @@ ROUTERS = (
     registry.router,
     recipes.router,
     access.router,
+    webhooks.router,
+    audit.router,
     health.router,
     metrics.router,
 )

@@ -12,6 +12,7 @@ from app.database.records import new_id
 from app.errors import ScorecastError
 from app.jobs.queue import APPLICATION_VERSION, QUEUE, WORKFLOW, dbos_client
 from app.settings import Settings
+from app.webhooks.courier import Courier
 from app.worker.heartbeat import Heartbeat
 from app.worker.kinds import KINDS
 from app.worker.runner import JobRunner
@@ -30,6 +31,7 @@ class Worker:
         self._id = new_id()
         self._runner = JobRunner(self._database, settings, KINDS)
         self._heartbeat = Heartbeat(self._database, self._id, settings.worker_timeout_seconds)
+        self._courier = Courier(self._database, settings)
         self._running: set[threading.Thread] = set()
         self._taking_jobs = False
         self._stopping = False
@@ -49,6 +51,7 @@ class Worker:
             }
         )
         self._register_workflow()
+        self._courier.register()
         self._heartbeat.beat()
         # DBOS notices a queue that is registered after its launch only a second later.
         dbos_client(self._database).register_queue(
@@ -56,6 +59,7 @@ class Worker:
         )
         DBOS.launch()
         self._heartbeat.start()
+        self._courier.start()
         self._taking_jobs = True
 
     def wake(self) -> None:
@@ -70,6 +74,7 @@ class Worker:
             time.sleep(0.05)
         if self._running:
             logger.warning("Leaving %d job(s) for the next worker", len(self._running))
+        self._courier.stop(deadline)
         self._heartbeat.stop()
         with suppress(ScorecastError):
             self._heartbeat.sign_off()

@@ -1,0 +1,88 @@
+"""Commands that work on keys straight in the database, so they need no key and no server."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.service import read_settings
+from app.errors import InvalidInputError, NotFoundError
+
+if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
+commands = typer.Typer(
+    help="Manage keys straight in the database. Run it on the server, with the server's settings.",
+    no_args_is_help=True,
+)
+
+
+@commands.command()
+def create(
+    name: Annotated[str, typer.Option(help="Who or what the key is for.")] = "recovered admin key",
+    role: Annotated[str, typer.Option(help="predict, train or admin.")] = "admin",
+) -> None:
+    """Make a key and print it. This is the way back in when the admin key is lost."""
+    from pydantic import ValidationError
+
+    from app.access.schemas import KeyRequest
+    from app.access.service import create_key
+
+    try:
+        request = KeyRequest.model_validate({"name": name, "role": role})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InvalidInputError("invalid_option", f"--{fault['loc'][0]}: {fault['msg']}.") from None
+    with _transaction() as db:
+        key = create_key(db, request, by=None)
+    typer.echo(f"Made the {key.role} key {key.id}. It is shown only this once:", err=True)
+    typer.echo(key.key)
+
+
+@commands.command("list")
+def list_keys() -> None:
+    """Show each key's id, role, state and name."""
+    from sqlalchemy import select
+
+    from app.access.records import KeyRecord
+
+    with _transaction() as db:
+        keys = db.scalars(select(KeyRecord).order_by(KeyRecord.created_at)).all()
+    for key in keys:
+        has_expired = key.expires_at is not None and key.expires_at <= datetime.now(UTC)
+        state = "revoked" if key.revoked_at else "expired" if has_expired else "active"
+        typer.echo(f"{key.id}  {key.role:7}  {state:7}  {key.name}")
+
+
+@commands.command()
+def revoke(id: Annotated[str, typer.Argument(help="The key's id, from `keys list`.")]) -> None:
+    """Stop a key from working, in every process."""
+    from app.access.service import get_key, revoke_key
+
+    with _transaction() as db:
+        revoke_key(db, get_key(db, id), by=None)
+    typer.echo(f"Revoked the key {id}.")
+
+
+@contextmanager
+def _transaction() -> Iterator["Session"]:
+    """In the wrong folder this must fail, not make a new database with a key that opens nothing."""
+    from sqlalchemy import inspect
+
+    from app.access.records import KeyRecord
+    from app.database.connection import SQLITE_FILE, Database
+
+    settings = read_settings()
+    missing = NotFoundError(
+        "database_not_found",
+        "No Scorecast database was found. Set SCORECAST_DATA_DIR or SCORECAST_DATABASE_URL as the "
+        "server has them, or run this in the server's folder.",
+    )
+    if settings.database_url is None and not (settings.data_dir / SQLITE_FILE).exists():
+        raise missing
+    with closing(Database(settings)) as database, database.write() as db:
+        if not inspect(db.connection()).has_table(KeyRecord.__tablename__):
+            raise missing
+        yield db

@@ -1,0 +1,83 @@
+"""One signed call to a receiver, as the Standard Webhooks specification describes it."""
+
+import json
+import logging
+import time
+from dataclasses import dataclass
+from datetime import datetime
+
+import httpx
+from standardwebhooks import Webhook as Signer
+
+from app import vault
+from app.database.records import now
+from app.errors import ConflictError, ScorecastError
+from app.outbound import outbound_client
+from app.settings import Settings
+from app.webhooks.records import DeliveryRecord, WebhookRecord
+from app.webhooks.schemas import DeliveryAttempt
+
+MAX_RETRY_AFTER_SECONDS = 3600
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    attempt: DeliveryAttempt
+    # The least pause that the receiver asked for.
+    retry_after: float
+
+
+def send(webhook: WebhookRecord, delivery: DeliveryRecord, settings: Settings) -> Outcome:
+    """Every failure is an outcome, so that no delivery stays pending for ever."""
+    at, started = now(), time.monotonic()
+    status_code, error, retry_after = None, None, 0.0
+    try:
+        answer = _post(webhook, delivery, settings, at)
+        status_code, retry_after = answer.status_code, _retry_after(answer)
+        if not answer.is_success:
+            note = " Redirects are not followed." if answer.is_redirect else ""
+            error = f"The receiver answered {status_code}.{note}"
+    except ScorecastError as refusal:
+        error = refusal.detail
+    except httpx.TimeoutException:
+        error = "The receiver did not answer in time."
+    except httpx.NetworkError as failure:
+        error = f"The connection failed: {failure}"
+    except httpx.RemoteProtocolError:
+        # Its text would quote what the receiver sent.
+        error = "The receiver gave no valid HTTP answer."
+    except Exception:
+        logger.exception("Delivery %s failed", delivery.id)
+        error = "The call failed. The worker's log says why."
+    seconds = round(time.monotonic() - started, 3)
+    attempt = DeliveryAttempt(at=at, seconds=seconds, status_code=status_code, error=error)
+    return Outcome(attempt, retry_after)
+
+
+def _post(
+    webhook: WebhookRecord, delivery: DeliveryRecord, settings: Settings, at: datetime
+) -> httpx.Response:
+    """The answer's body is never read: it could be endless, or hold students' data."""
+    if not webhook.enabled:
+        raise ConflictError("webhook_disabled", "Not sent, because the webhook is off.")
+    body = json.dumps(delivery.payload, separators=(",", ":"))
+    signer = Signer(vault.decrypt(webhook.encrypted_secret, settings))
+    headers = {
+        "content-type": "application/json",
+        "user-agent": "Scorecast",
+        "webhook-id": delivery.message_id,
+        "webhook-timestamp": str(int(at.timestamp())),
+        "webhook-signature": signer.sign(delivery.message_id, at, body),
+    }
+    with (
+        outbound_client(settings, seconds=settings.webhook_seconds) as client,
+        client.stream("POST", webhook.url, content=body, headers=headers) as answer,
+    ):
+        return answer
+
+
+def _retry_after(answer: httpx.Response) -> float:
+    seconds = answer.headers.get("retry-after", "")
+    return min(float(seconds), MAX_RETRY_AFTER_SECONDS) if seconds.isdecimal() else 0.0

@@ -1,0 +1,137 @@
+import itertools
+import threading
+from datetime import datetime, timedelta
+
+from sqlalchemy import insert
+
+from app.database.records import now
+from app.events.service import record_event
+from app.webhooks.messages import DELIVERIES_PER_TURN
+from app.webhooks.outbox import LOG_LENGTH
+from app.webhooks.records import DeliveryRecord
+from tests.deployment import eventually, ok, problem, sqlite_only
+from tests.webhooks.hooks import SETTINGS, status_codes
+
+
+def in_turn(*answers):
+    answers = iter(answers)
+    return lambda call: next(answers)
+
+
+def pauses(delivery):
+    times = [datetime.fromisoformat(attempt["at"]) for attempt in delivery["attempts"]]
+    return [(later - earlier).total_seconds() for earlier, later in itertools.pairwise(times)]
+
+
+def test_failures_are_retried_with_one_id_then_given_up_and_can_be_redelivered(api, hook):
+    busy = [b"HTTP/1.0 429 Busy\r\nRetry-After: 2\r\n\r\n"]
+    patient = hook(api, in_turn(busy, 200))
+    broken = hook(api, in_turn(500, [b"Ada, 71\r\n\r\n"], 302, 204))
+    patient.ping()
+    first = broken.ping()
+
+    (failed,) = broken.ended()
+    ok(api.post(f"{broken.path}/deliveries/{first['id']}/redeliver"), 202)
+
+    assert (failed["status"], failed["next_attempt_at"]) == ("failed", None)
+    assert status_codes(failed) == [500, None, 302]
+    assert pauses(failed)[1] >= 0.4
+    assert "Ada" not in str(failed)
+    assert [entry["status"] for entry in broken.ended(2)] == ["failed", "delivered"]
+    assert broken.log(status="failed") == broken.log(limit=1, offset=1) == [failed]
+    assert broken.verified() == [first["payload"]] * 4
+    assert {call.headers["webhook-id"] for call in broken.calls} == {first["message_id"]}
+    assert pauses(patient.ended()[0])[0] >= 2
+
+
+@sqlite_only
+def test_an_answer_of_410_turns_the_webhook_off(api, hook):
+    hook = hook(api, lambda call: 410)
+    hook.ping()
+
+    assert status_codes(hook.ended()[0]) == [410]
+    assert ok(api.get(hook.path))["enabled"] is False
+    problem(api.post(f"{hook.path}/ping"), 409, "webhook_disabled")
+
+
+@sqlite_only
+def test_a_receiver_that_hangs_or_never_stops_answering_holds_up_nothing(api, students, hook):
+    hanging = hook(api, lambda call: hanging.receiver.closing.wait() and 204)
+    endless_body = itertools.chain([b"HTTP/1.0 200 OK\r\n\r\n"], itertools.repeat(b"a" * 1000))
+    endless = hook(api, lambda call: endless_body, events=["job.succeeded"])
+    for _ in range(20):
+        hanging.ping()
+    eventually(lambda: hanging.calls)
+
+    api.train(students)
+
+    assert status_codes(endless.ended()[0]) == [200]
+    assert len(hanging.calls) == 1
+
+
+def test_the_log_keeps_the_newest_deliveries_and_all_that_are_pending(api, hook):
+    hook = hook(api)
+    message = {"type": "ping", "timestamp": now().isoformat(), "data": {}}
+    old = [
+        {
+            "webhook_id": hook.id,
+            "message_id": str(age),
+            "payload": message,
+            "status": "pending" if age == LOG_LENGTH + 5 else "failed",
+            "created_at": now() - timedelta(hours=age),
+        }
+        for age in range(1, LOG_LENGTH + 10)
+    ]
+    with api.deployment.database().write() as db:
+        db.execute(insert(DeliveryRecord), old)
+
+    hook.ping()
+    eventually(lambda: hook.log(status="delivered"))
+
+    oldest = [int(entry["message_id"]) for entry in hook.log(offset=LOG_LENGTH - 1)]
+    assert oldest == [LOG_LENGTH - 1, LOG_LENGTH + 5]
+
+
+def test_two_workers_send_each_event_once_and_one_survives_the_other(deployment, hook):
+    deployment.settings |= SETTINGS | {"worker_timeout_seconds": 2}
+    first = deployment.start("worker")
+    api = deployment.serve("--no-worker")
+    killed = threading.Event()
+    interrupted = hook(api, lambda call: killed.wait() and 204, models=["none"])
+    message_id = interrupted.ping()["message_id"]
+    eventually(lambda: interrupted.calls)
+    second = deployment.start("worker")
+    eventually(lambda: "Waiting for jobs" in second.log.read_text())
+
+    hooks, count = [hook(api) for _ in range(4)], DELIVERIES_PER_TURN // 4 + 2
+    with deployment.database().write() as db:
+        for version in range(count):
+            record_event(db, "alias.moved", by=None, model="maths", version=version)
+    for each in hooks:
+        each.ended(count)
+        assert sorted(message["data"]["version"] for message in each.verified()) == [*range(count)]
+
+    first.kill()
+    first.wait()
+    killed.set()
+
+    assert interrupted.ended()[0]["status"] == "delivered"
+    assert [call.headers["webhook-id"] for call in interrupted.calls] == [message_id] * 2
+
+
+@sqlite_only
+def test_a_retry_outlives_its_worker_and_the_log_says_what_was_wrong(deployment, hook):
+    """The first worker has another key for secrets; the second, the right one."""
+    deployment.settings |= SETTINGS | {"webhook_retry_seconds": "2,2,2"}
+    stranger = deployment.start("worker", secret_key="x" * 32)
+    hook = hook(deployment.serve("--no-worker"))
+    hook.ping()
+    eventually(lambda: hook.log()[0]["attempts"])
+
+    stranger.kill()
+    deployment.start("worker", worker_timeout_seconds=2)
+
+    (delivery,) = hook.ended()
+    assert "SCORECAST_SECRET_KEY" in delivery["attempts"][0]["error"]
+    assert delivery["status"] == "delivered"
+    assert len(hook.verified()) == 1
