@@ -1,15 +1,14 @@
-import hashlib
 import tempfile
-from collections.abc import Callable
-from typing import IO, Annotated
+from functools import partial
+from typing import Annotated
 
 from fastapi import Form, Path, Request
 from fastapi.concurrency import run_in_threadpool
 
 from app.access.guard import CurrentCaller, guarded_router, requires
-from app.access.idempotency import Attempt, CurrentAttempt
-from app.database.connection import Database
+from app.access.idempotency import CurrentAttempt
 from app.datasets import service
+from app.datasets.intake import store_once
 from app.datasets.parsing import parse_file, parse_in_child, parse_rows
 from app.datasets.schemas import Dataset, DatasetPage, FileUpload, RowPage, RowsRequest
 from app.datasets.stored import StoredTable
@@ -24,7 +23,8 @@ DatasetId = Annotated[str, Path(description="The `id` that the upload returned."
 
 @router.post("/v1/datasets", status_code=201)
 @requires("train", upload=True)
-def upload_dataset(
+async def upload_dataset(
+    request: Request,
     form: Annotated[FileUpload, Form(media_type="multipart/form-data")],
     database: AppDatabase,
     settings: AppSettings,
@@ -40,7 +40,8 @@ def upload_dataset(
         return name, parse_in_child(parse_file, form.file.file, settings, options)
 
     attempt = attempt.of(form.name, options.model_dump(mode="json"))
-    return _store_once(database, attempt, form.file.file, parse)
+    async with request.app.state.parsers:
+        return await run_in_threadpool(store_once, database, attempt, parse, form.file.file)
 
 
 @router.post("/v1/datasets/from-rows", status_code=201)
@@ -52,31 +53,9 @@ async def create_dataset_from_rows(
     with tempfile.TemporaryFile() as file:
         async for chunk in request.stream():
             await run_in_threadpool(file.write, chunk)
-        return await run_in_threadpool(
-            _store_once, database, attempt, file, lambda: parse_in_child(parse_rows, file, settings)
-        )
-
-
-def _store_once(
-    database: Database,
-    attempt: Attempt,
-    file: IO[bytes],
-    parse: Callable[[], tuple[str, StoredTable]],
-) -> Dataset:
-    if attempt.token is not None:
-        file.seek(0)
-        attempt = attempt.of(hashlib.file_digest(file, "sha256").hexdigest())  # type: ignore[call-overload]
-        with database.read() as db:
-            if earlier := attempt.earlier_resource(db):
-                return Dataset.model_validate(service.get_dataset(db, earlier))
-    name, table = parse()
-    with database.write() as db:
-        # A repeat may have been sent while the first was still being parsed.
-        if earlier := attempt.earlier_resource(db):
-            return Dataset.model_validate(service.get_dataset(db, earlier))
-        dataset = service.create_dataset(db, name, table, by=attempt.key_id)
-        attempt.remember(db, dataset.id)
-    return Dataset.model_validate(dataset)
+        parse = partial(parse_in_child, parse_rows, file, settings)
+        async with request.app.state.parsers:
+            return await run_in_threadpool(store_once, database, attempt, parse, file)
 
 
 @router.get("/v1/datasets")

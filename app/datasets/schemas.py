@@ -3,7 +3,7 @@ from datetime import datetime
 from typing import Any, get_origin
 
 from fastapi import UploadFile
-from pydantic import ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from app.datasets.example import example_rows
 from app.notices import Notice
@@ -34,12 +34,12 @@ def _as_form(schema: dict[str, Any]) -> None:
     schema["properties"] = boxes
 
 
-class FileUpload(ReadOptions):
-    """An ordinary file needs no options."""
+class UploadForm(BaseModel):
+    """A file that becomes a dataset. A subclass adds the options for reading it."""
 
-    model_config = ConfigDict(json_schema_extra=_as_form)
+    model_config = ConfigDict(json_schema_extra=_as_form, frozen=True, extra="forbid")
 
-    file: UploadFile = Field(description="CSV, TSV, XLSX, XLS, ODS, Parquet or an HTML table.")
+    file: UploadFile
     name: Label | None = Field(None, description="By default, the file's name.")
 
     @field_validator("*", mode="before")
@@ -58,6 +58,12 @@ class FileUpload(ReadOptions):
     def dataset_name(self) -> str:
         printable = "".join(filter(str.isprintable, self.file.filename or ""))
         return self.name or printable[:200].strip() or "table"
+
+
+class FileUpload(UploadForm, ReadOptions):
+    """An ordinary file needs no options."""
+
+    file: UploadFile = Field(description="CSV, TSV, XLSX, XLS, ODS, Parquet or an HTML table.")
 
     def options(self) -> ReadOptions:
         return ReadOptions(**{name: getattr(self, name) for name in ReadOptions.model_fields})

@@ -15,6 +15,7 @@ from app.notices import Notice
 from app.tables.wording import listed
 
 ColumnType = Literal["number", "category", "date", "id", "text", "empty"]
+ColumnRole = Literal["context", "demographic"]
 
 MAX_LEVELS = 100
 
@@ -51,6 +52,11 @@ class Column(BaseModel):
         description=f"A category's {MAX_LEVELS} most common values, or its grades from the lowest.",
     )
     ordered: bool = Field(False, description="Whether the levels are grades on a known scale.")
+    role: ColumnRole | None = Field(
+        None,
+        description="Set for a OneRoster dataset. A `context` column is a feature only if it is "
+        "named in `features`, and a `demographic` one never is.",
+    )
 
 
 @dataclass(frozen=True)

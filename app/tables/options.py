@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.tables.cells import DecimalMark
 from app.tables.columns import ColumnType
 
-Container = Literal["text", "html", "xlsx", "xls", "ods", "parquet", "json"]
+Container = Literal["text", "html", "xlsx", "xls", "ods", "parquet", "json", "oneroster"]
 DateOrder = Literal["day_first", "month_first"]
 
 

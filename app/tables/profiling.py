@@ -5,11 +5,16 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from app.tables.columns import MAX_LEVELS, Column, ColumnType, Level, fold
+from app.tables.columns import MAX_LEVELS, Column, ColumnRole, ColumnType, Level, fold
 from app.tables.vocabulary import GRADE_SCALES
 
 
-def profile(values: pl.Series, column_type: ColumnType) -> Column:
+def profile(values: pl.Series, column_type: ColumnType, role: ColumnRole | None = None) -> Column:
+    column = _summary(values, column_type)
+    return column if role is None else column.model_copy(update={"role": role})
+
+
+def _summary(values: pl.Series, column_type: ColumnType) -> Column:
     name, missing = values.name, values.null_count()
     if missing == len(values):
         return Column(name=name, type=column_type, missing=missing, distinct=0)

@@ -84,7 +84,7 @@ class Table:
         return replace(
             self,
             frame=frame,
-            columns=[profile(frame[column.name], column.type) for column in self.columns],
+            columns=[profile(frame[c.name], c.type, c.role) for c in self.columns],
             source_rows=self.source_rows[indices],
             unread={name: texts.gather(indices) for name, texts in self.unread.items()},
         )
@@ -163,11 +163,12 @@ def stack(tables: Sequence[Table]) -> Table:
     types = [{column.name: column for column in table.columns} for table in aligned]
     stacked, columns, unread = [], [], {}
     for name in names:
-        column_type = _common_type([known[name] for known in types if name in known])
+        alike = [known[name] for known in types if name in known]
+        column_type, role = _common_type(alike), next((c.role for c in alike if c.role), None)
         pieces = [_piece(table, name, column_type) for table in aligned]
         values = pl.concat([piece.to_frame(name) for piece, _ in pieces], how="vertical_relaxed")
         stacked.append(merge_spellings(values[name]) if column_type == "category" else values[name])
-        columns.append(profile(stacked[-1], column_type))
+        columns.append(profile(stacked[-1], column_type, role))
         texts = pl.concat([texts for _, texts in pieces])
         if texts.null_count() < len(texts):
             unread[name] = texts

@@ -15,10 +15,11 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from app.errors import InvalidInputError, TooLargeError
+from app.errors import InvalidInputError
 from app.notices import Notice
-from app.settings import MEGABYTE, Settings
+from app.settings import Settings
 from app.tables.columns import fold
+from app.tables.formats.archives import check_unpacked_size
 from app.tables.formats.number_formats import apply_number_formats
 from app.tables.grid import Grid, cell_text, check_extent, text_frame
 from app.tables.options import Container, ReadOptions, Source
@@ -61,12 +62,7 @@ def _container(path: Path, settings: Settings) -> Container:
             return "xls"
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
-    if sum(member.file_size for member in members) > settings.max_unpacked_mb * MEGABYTE:
-        raise TooLargeError(
-            "unpacks_too_large",
-            f"The file unpacks to more than {settings.max_unpacked_mb:,} MB. Save the sheet as "
-            "CSV, or raise SCORECAST_MAX_UNPACKED_MB.",
-        )
+    check_unpacked_size(members, settings, advice="Save the sheet as CSV")
     if any(member.filename.lower().startswith("xl") for member in members):
         return "xlsx"
     if any(member.filename == "content.xml" for member in members):

@@ -1,0 +1,35 @@
+"""Makes one dataset of a request, however often it is repeated with one `Idempotency-Key`."""
+
+import hashlib
+from collections.abc import Callable
+from typing import IO
+
+from app.access.idempotency import Attempt
+from app.database.connection import Database
+from app.datasets import service
+from app.datasets.schemas import Dataset
+from app.datasets.stored import StoredTable
+
+
+def store_once(
+    database: Database,
+    attempt: Attempt,
+    parse: Callable[[], tuple[str, StoredTable]],
+    file: IO[bytes] | None = None,
+) -> Dataset:
+    """`parse` gives the name and the table. A repeat must send the same `file`."""
+    if attempt.token is not None:
+        if file is not None:
+            file.seek(0)
+            attempt = attempt.of(hashlib.file_digest(file, "sha256").hexdigest())  # type: ignore[call-overload]
+        with database.read() as db:
+            if earlier := attempt.earlier_resource(db):
+                return Dataset.model_validate(service.get_dataset(db, earlier))
+    name, table = parse()
+    with database.write() as db:
+        # A repeat may have been sent while the first was still being parsed.
+        if earlier := attempt.earlier_resource(db):
+            return Dataset.model_validate(service.get_dataset(db, earlier))
+        dataset = service.create_dataset(db, name, table, by=attempt.key_id)
+        attempt.remember(db, dataset.id)
+    return Dataset.model_validate(dataset)

@@ -1,0 +1,16 @@
+"""The limit on what a zip file may unpack to."""
+
+from collections.abc import Iterable
+from zipfile import ZipInfo
+
+from app.errors import TooLargeError
+from app.settings import MEGABYTE, Settings
+
+
+def check_unpacked_size(members: Iterable[ZipInfo], settings: Settings, *, advice: str) -> None:
+    if sum(member.file_size for member in members) > settings.max_unpacked_mb * MEGABYTE:
+        raise TooLargeError(
+            "unpacks_too_large",
+            f"The file unpacks to more than {settings.max_unpacked_mb:,} MB. {advice}, or raise "
+            "SCORECAST_MAX_UNPACKED_MB.",
+        )
