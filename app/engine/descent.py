@@ -27,8 +27,12 @@ class Schedule:
     warm_up: int  # epochs before the first estimate
 
 
-# A cautious start suits noisy tables. A bold one lets nodes find a use before any are decayed away.
-CAUTIOUS, MODERATE, BOLD = Schedule(20, 0), Schedule(1, 0), Schedule(1, 80)
+MODERATE = Schedule(1, 0)
+
+
+def schedules(rows: int) -> tuple[Schedule, ...]:
+    """From a start that suits noisy tables to one that lets every node find a use first."""
+    return Schedule(1.5 * rows**0.5, 0), MODERATE, Schedule(1, 80)
 
 
 class DescentParams(Params):

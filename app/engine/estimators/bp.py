@@ -4,18 +4,21 @@ import numpy as np
 from pydantic import Field
 
 from app.engine.classes import with_absent_classes
-from app.engine.descent import BOLD, CAUTIOUS, MODERATE, DescentParams, Schedule, descend
+from app.engine.descent import Descent, DescentParams, Schedule, descend, schedules
 from app.engine.distances import Floats
-from app.engine.estimator import BoolArray, Fit, FloatArray, IntArray, Progress, no_progress
+from app.engine.estimator import Fit, FloatArray, IntArray, Progress, no_progress
 from app.engine.network import Activation, ErrorSurface, Loss
 from app.engine.sampling import step_curve
 from app.engine.scaling import Scaling, ScalingMethod
 
 ALL_ROWS = slice(None)
-# With few rows for its weights, a network's decay schedule is chosen by cross-validation.
-FEW_ROWS = 1_500
-FEW_ROWS_PER_WEIGHT = 3
-MANY_ROWS_PER_WEIGHT = 5
+# A fit to values needs no validation if it has this many rows for each weight and leaves less than
+# this share of the variance unexplained: there is then little noise for it to have learned.
+AMPLE_ROWS_PER_WEIGHT = 3
+PRECISE_SHARE = 0.1
+# Otherwise trials choose the decay's schedule: on every fold of a small table, or on one.
+SMALL_TABLE_ROWS = 1_500
+TRIAL_ROWS = 15_000
 TRIAL_FOLDS = 3
 TRIAL_EPOCHS = 300
 
@@ -41,7 +44,7 @@ class NetworkTraining:
         self._target = Scaling.fit_target(y, params.scaling)
         self._X, self._y = X, with_absent_classes(y)
 
-    def surface(self, rows: IntArray | BoolArray | slice = ALL_ROWS) -> ErrorSurface:
+    def surface(self, rows: IntArray | slice = ALL_ROWS) -> ErrorSurface:
         return ErrorSurface(
             self._inputs.apply(self._X[rows]),
             self._target.apply(self._y[rows]),
@@ -51,31 +54,36 @@ class NetworkTraining:
         )
 
     def finish(self, surface: ErrorSurface, start: Floats, progress: Progress) -> Fit:
-        descent = descend(surface, start, self._params, progress, self._schedule(surface, start))
+        descent = self._descend(surface, start, progress)
         return Fit(
             surface.export(descent.weights, self._inputs, self._target),
             tuned={"epochs": len(descent.losses) - 1, "training_loss": descent.losses[-1]},
             curves={"loss_by_epoch": step_curve(descent.losses)},
         )
 
-    def _schedule(self, surface: ErrorSurface, start: Floats) -> Schedule:
-        if surface.count >= MANY_ROWS_PER_WEIGHT * surface.size:
-            return BOLD
-        few_rows = TRIAL_FOLDS <= surface.count < min(FEW_ROWS, FEW_ROWS_PER_WEIGHT * surface.size)
-        if few_rows and self._params.weight_decay is None:
-            return self._best_schedule((CAUTIOUS, MODERATE, BOLD), start)
-        return MODERATE
+    def _descend(self, surface: ErrorSurface, start: Floats, progress: Progress) -> Descent:
+        params = self._params
+        if params.weight_decay is not None or params.epochs == 0 or surface.count < TRIAL_FOLDS:
+            return descend(surface, start, params, progress)
+        if not surface.classes and surface.count >= AMPLE_ROWS_PER_WEIGHT * surface.size:
+            plain = descend(surface, start, params, lambda share: progress(share / 2))
+            if plain.losses[-1] < PRECISE_SHARE * self._target.apply(self._y).var():
+                return plain
+        schedule = self._best_schedule(start)
+        return descend(surface, start, params, lambda share: progress((1 + share) / 2), schedule)
 
-    def _best_schedule(self, schedules: tuple[Schedule, ...], start: Floats) -> Schedule:
+    def _best_schedule(self, start: Floats) -> Schedule:
         params = self._params.model_copy(update={"epochs": min(self._params.epochs, TRIAL_EPOCHS)})
-        folds = self._rng.permutation(len(self._X)) % TRIAL_FOLDS
-        errors = np.zeros(len(schedules))
-        for fold in range(TRIAL_FOLDS):
-            train, test = self.surface(folds != fold), self.surface(folds == fold)
-            for index, schedule in enumerate(schedules):
+        rows = self._rng.permutation(len(self._X))[:TRIAL_ROWS]
+        folds = np.arange(len(rows)) % TRIAL_FOLDS
+        candidates = schedules(len(rows))
+        errors = np.zeros(len(candidates))
+        for fold in range(TRIAL_FOLDS if len(rows) < SMALL_TABLE_ROWS else 1):
+            train, test = self.surface(rows[folds != fold]), self.surface(rows[folds == fold])
+            for index, schedule in enumerate(candidates):
                 weights = descend(train, start, params, no_progress, schedule).weights
                 errors[index] += test.error_and_gradient(weights)[0]
-        return schedules[errors.argmin()]
+        return candidates[errors.argmin()]
 
 
 def fit(

@@ -10,6 +10,17 @@ def test_defaults_come_near_the_noise_on_smooth_and_on_noisy_tables(
     assert noisy_rmse(name) < 1.15
 
 
+@pytest.mark.parametrize("name", ["bp", "ga_bp"])
+def test_many_noisy_rows_do_not_give_overconfident_classes(train, name):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5_000, 40))
+    truth = 1 / (1 + np.exp(-X.sum(axis=1) / 3))
+    y = np.eye(2)[(rng.random(5_000) < truth).astype(int)]
+    answers = train(name, X[:4_000], y[:4_000]).estimator.predict(X[4_000:])
+
+    assert np.abs(answers[:, 1] - truth[4_000:]).mean() < 0.05
+
+
 def test_without_decay_the_noisy_table_is_overfitted(noisy_rmse):
     assert noisy_rmse("bp", weight_decay=0) > 1.4
 
