@@ -1,5 +1,6 @@
 """Puts the features together as one ASGI application."""
 
+import asyncio
 import threading
 from collections.abc import Callable
 from functools import cache, partial
@@ -13,15 +14,19 @@ from app.access import routes as access
 from app.audit import routes as audit
 from app.database.connection import Database
 from app.database.lookups import Lookups
+from app.database.readiness import Readiness
 from app.datasets import routes as datasets
 from app.forecasting import routes as forecasting
 from app.jobs import routes as jobs
 from app.jobs.queue import JobQueue
+from app.oneroster import routes as oneroster
 from app.recipes import routes as recipes
 from app.registry import routes as registry
 from app.registry.cache import ModelCache
 from app.server import health, metrics, openapi
+from app.server.shortcut import Shortcut
 from app.serving import routes as serving
+from app.serving.protocol import routes as protocol
 from app.settings import Settings
 from app.training import routes as training
 from app.web.problems import answer_failures_with_problems
@@ -34,8 +39,10 @@ ROUTERS = (
     jobs.router,
     serving.router,
     forecasting.router,
+    protocol.router,
     registry.router,
     recipes.router,
+    oneroster.router,
     access.router,
     webhooks.router,
     audit.router,
@@ -61,6 +68,8 @@ def create_app(settings: Settings, wake_worker: Callable[[], None] = lambda: Non
     for router in ROUTERS:
         app.include_router(router)
     answer_failures_with_problems(app)
+    # Middleware that is added after this goes around it, so predictions pass through that too.
+    app.add_middleware(Shortcut, routers=ROUTERS)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,
@@ -73,6 +82,9 @@ def create_app(settings: Settings, wake_worker: Callable[[], None] = lambda: Non
     database = Database(settings)
     app.state.settings = settings
     app.state.database = database
+    app.state.readiness = Readiness(database)
+    # An upload waits for its turn here, where it holds no thread and no child.
+    app.state.parsers = asyncio.Semaphore(settings.parse_processes)
     app.state.lookups = Lookups(database)
     app.state.models = ModelCache(database, app.state.lookups, settings)
     app.state.queue = JobQueue(database, settings, wake_worker)

@@ -3,8 +3,12 @@
 from typing import Any
 
 from app.jobs.kinds import JobKind
+from app.oneroster.pull import PULL
 from app.training.job import TRAINING
 
-KINDS: tuple[JobKind[Any, Any], ...] = (TRAINING,)
+KINDS: tuple[JobKind[Any, Any], ...] = (
+    TRAINING,
+    PULL,
+)
 
 PRELOAD = ("app.worker.runner", __name__, *(name for kind in KINDS for name in kind.preload))

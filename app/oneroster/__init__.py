@@ -1,0 +1,1 @@
+"""School information systems: OneRoster bundles, pulls over REST, and write-back."""

@@ -1,0 +1,142 @@
+from typing import Annotated
+
+from fastapi import Form, Path
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.access.guard import CurrentCaller, guarded_router, requires
+from app.access.idempotency import CurrentAttempt
+from app.datasets import service as datasets
+from app.datasets.intake import store_once
+from app.datasets.parsing import parse_in_child
+from app.datasets.routes import DatasetId
+from app.datasets.schemas import Dataset
+from app.datasets.stored import StoredTable
+from app.jobs.queue import AppQueue
+from app.jobs.schemas import Job
+from app.oneroster import connections
+from app.oneroster.parsing import check_is_gradebook, parse_bundle, rows_to_predict
+from app.oneroster.pull import PULL
+from app.oneroster.records import ConnectionRecord
+from app.oneroster.schemas import (
+    BundleUpload,
+    Connection,
+    ConnectionPage,
+    ConnectionRequest,
+    PullArguments,
+    PullRequest,
+)
+from app.web.paging import PageWindow
+from app.web.state import AppDatabase, AppSettings
+
+router = guarded_router("OneRoster")
+
+ConnectionId = Annotated[str, Path(description="The connection's `id`.")]
+
+
+@router.post("/v1/datasets/from-oneroster", status_code=201)
+@requires("train", upload=True)
+def create_dataset_from_oneroster(
+    form: Annotated[BundleUpload, Form(media_type="multipart/form-data")],
+    database: AppDatabase,
+    settings: AppSettings,
+    attempt: CurrentAttempt,
+) -> Dataset:
+    """One row per student and class, with what was known of them before the target was due.
+
+    Names, contact details and passwords are not stored, and nor is the file.
+    """
+    name, options = form.dataset_name(), form.options()
+
+    def parse() -> tuple[str, StoredTable]:
+        return name, parse_in_child(parse_bundle, form.file.file, settings, options)
+
+    attempt = attempt.of(form.name, options.model_dump(mode="json"))
+    return store_once(database, attempt, parse, form.file.file)
+
+
+@router.post("/v1/datasets/{id}/to-predict", status_code=201)
+@requires("train")
+def create_dataset_to_predict(
+    id: DatasetId, database: AppDatabase, attempt: CurrentAttempt
+) -> Dataset:
+    """A new dataset of a OneRoster dataset's active enrolments that have no final yet.
+
+    Give it to training as `for_dataset`, and then to a batch prediction.
+    """
+
+    def choose() -> tuple[str, StoredTable]:
+        with database.read() as db:
+            dataset = datasets.get_dataset(db, id)
+            check_is_gradebook(dataset)
+            table = datasets.load_table(db, id)
+        return f"{dataset.name} (to predict)", rows_to_predict(table)
+
+    return store_once(database, attempt, choose)
+
+
+@router.post("/v1/connections", status_code=201)
+@requires("admin")
+def create_connection(
+    body: ConnectionRequest, database: AppDatabase, settings: AppSettings, caller: CurrentCaller
+) -> Connection:
+    """Stores how to reach a SIS, with OAuth 2 client credentials. The SIS is not called yet."""
+    connections.check_addresses(body, settings)
+    with database.write() as db:
+        return connections.save_connection(db, ConnectionRecord(), body, settings, by=caller.key_id)
+
+
+@router.get("/v1/connections")
+@requires("admin")
+def list_connections(database: AppDatabase, window: PageWindow) -> ConnectionPage:
+    """Newest first."""
+    newest_first = select(ConnectionRecord).order_by(ConnectionRecord.created_at.desc())
+    with database.read() as db:
+        records, total = window.of(db, newest_first)
+        return ConnectionPage(items=list(map(connections.view_of, records)), total=total)
+
+
+@router.get("/v1/connections/{id}")
+@requires("admin")
+def get_connection(id: ConnectionId, database: AppDatabase) -> Connection:
+    """Everything but the secret."""
+    with database.read() as db:
+        return connections.view_of(connections.get_connection(db, id))
+
+
+@router.put("/v1/connections/{id}")
+@requires("admin")
+def replace_connection(
+    id: ConnectionId,
+    body: ConnectionRequest,
+    database: AppDatabase,
+    settings: AppSettings,
+    caller: CurrentCaller,
+) -> Connection:
+    """Needs the secret too, so that a stored one can't be sent to a new address."""
+    connections.check_addresses(body, settings)
+    with database.write() as db:
+        record = connections.get_connection(db, id)
+        return connections.save_connection(db, record, body, settings, by=caller.key_id)
+
+
+@router.delete("/v1/connections/{id}", status_code=204)
+@requires("admin")
+def delete_connection(id: ConnectionId, database: AppDatabase, caller: CurrentCaller) -> None:
+    """Datasets that were pulled through it stay, and so does what was written back."""
+    with database.write() as db:
+        connections.delete_connection(db, connections.get_connection(db, id), by=caller.key_id)
+
+
+@router.post("/v1/connections/{id}/pulls", status_code=202)
+@requires("admin")
+def start_pull(
+    id: ConnectionId, body: PullRequest, queue: AppQueue, attempt: CurrentAttempt
+) -> Job:
+    """Queues a job that makes the same dataset as a bundle would. Its `result` names it."""
+
+    def accept(db: Session) -> PullArguments:
+        connections.get_connection(db, id)
+        return PullArguments(connection=id, **body.model_dump())
+
+    return queue.submit(PULL, body, attempt, model=None, accept=accept)

@@ -1,0 +1,1 @@
+"""Talking to a school information system (SIS) over the OneRoster REST API."""
