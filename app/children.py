@@ -4,26 +4,35 @@ A hostile workbook or a runaway fit then ends one child, not the service. Childr
 from a server that has the heavy libraries loaded already, so one starts in milliseconds.
 """
 
+import logging
 import multiprocessing
 import os
 import resource
+import shutil
 import signal
 import threading
+import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing import forkserver, reduction
+from multiprocessing import forkserver, reduction, resource_tracker, util
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import IO, Any, TypeVar
-
-from pebble import ProcessExpired, concurrent
+from typing import IO, Any, TypeVar, cast
 
 from app.errors import InvalidInputError, ScorecastError
 from app.settings import MEGABYTE
 from app.traces import TracedError, trace_of
 
 CONTEXT = multiprocessing.get_context("forkserver")
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 NICENESS = 10
+WATCH_SECONDS = 0.2
+ATTEMPTS = 3
+# The second is what multiprocessing reports when the fork server died before it could tell.
+KILLED_FROM_OUTSIDE = (-signal.SIGKILL, 255)
+
+logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
@@ -37,24 +46,36 @@ class Limits:
     seconds: float
     memory_mb: int
 
-    def exceeded(self, cause: BaseException) -> ScorecastError:
-        if isinstance(cause, TimeoutError):
-            return InvalidInputError(
-                "time_limit",
-                f"{self.activity} took longer than {self.seconds:g} seconds. Use less data, or "
-                f"raise SCORECAST_{self.setting}_SECONDS.",
-            )
-        memory = f"{self.memory_mb} MB of memory"
-        advice = f"Use less data, or raise SCORECAST_{self.setting}_MEMORY_MB."
-        if isinstance(cause, MemoryError):
-            return InvalidInputError(
-                "memory_limit", f"{self.activity} needed more than {memory}. {advice}"
-            )
-        # Native libraries abort when an allocation fails, so this is often the cap as well.
+    def out_of_time(self) -> ScorecastError:
+        return InvalidInputError(
+            "time_limit",
+            f"{self.activity} took longer than {self.seconds:g} seconds. Use less data, or "
+            f"raise SCORECAST_{self.setting}_SECONDS.",
+        )
+
+    def out_of_memory(self) -> ScorecastError:
+        return InvalidInputError("memory_limit", f"{self.activity} needed {self._more_memory}")
+
+    def crashed(self) -> ScorecastError:
+        # Native libraries abort when an allocation fails.
         return InvalidInputError(
             "process_died",
-            f"{self.activity} stopped because its process died: it was killed, or it needed more "
-            f"than {memory}. {advice}",
+            f"{self.activity} stopped because its process crashed. Most likely it needed "
+            f"{self._more_memory}",
+        )
+
+    def killed(self) -> ScorecastError:
+        return InvalidInputError(
+            "process_died",
+            f"{self.activity} stopped because its process was killed {ATTEMPTS} times. Most "
+            "likely the machine ran out of memory. Use less data, or give it more.",
+        )
+
+    @property
+    def _more_memory(self) -> str:
+        return (
+            f"more than {self.memory_mb} MB of memory. Use less data, or raise "
+            f"SCORECAST_{self.setting}_MEMORY_MB."
         )
 
 
@@ -64,9 +85,9 @@ class SharedFile:
     def __init__(self, file: IO[bytes]) -> None:
         self._descriptor = file.fileno()
         file.flush()
-        file.seek(0)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        os.lseek(self._descriptor, 0, os.SEEK_SET)
         return _path_of, (reduction.DupFd(self._descriptor),)
 
 
@@ -79,55 +100,126 @@ def preload(modules: Sequence[str]) -> None:
     # Otherwise a folder named `app` in the working directory would be imported in our place.
     os.environ["PYTHONSAFEPATH"] = "1"
     CONTEXT.set_forkserver_preload(list(modules))
-    forkserver.ensure_running()
-
-
-def start(limits: Limits, function: Callable[..., Result], *arguments: object) -> Future[Result]:
-    """Cancelling the future kills the child. Read it with `outcome`."""
-    # pebble's types call this `mp_context`, but its code reads `context`, and only in this form.
-    in_child = concurrent.process(context=CONTEXT, timeout=limits.seconds)  # type: ignore[call-overload]
-    child: Future[Result] = in_child(_run_confined)(limits.memory_mb, function, arguments)
-    return child
-
-
-def outcome(limits: Limits, child: Future[Result]) -> Result:
+    # The server inherits the mask, so it outlasts a drain. Starting the tracker would clear it.
+    resource_tracker.ensure_running()
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
-        return child.result()
-    except (TimeoutError, MemoryError, ProcessExpired) as cause:
-        raise limits.exceeded(cause) from None
+        forkserver.ensure_running()
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
 
 
-def run(limits: Limits, function: Callable[..., Result], *arguments: object) -> Result:
-    return outcome(limits, start(limits, function, *arguments))
+def remove_server_socket() -> None:
+    """For a process that is about to end without running its exit handlers."""
+    shutil.rmtree(util.get_temp_dir(), ignore_errors=True)
 
 
-def _run_confined(
-    memory_mb: int, function: Callable[..., Result], arguments: tuple[object, ...]
+def run(
+    limits: Limits,
+    function: Callable[..., Result],
+    *arguments: object,
+    watch: Callable[[], None] = lambda: None,
 ) -> Result:
-    # A Python handler would not run until a long native call returns.
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    # A signal to the service's whole group should drain its jobs, not kill them.
-    os.setpgid(0, 0)
+    """`function(*arguments)` in a child, which is started again if it is killed from outside.
+
+    `watch` is called five times a second, and ends the child by raising. A `ScorecastError`
+    arrives whole; any other exception arrives as a `TracedError`.
+    """
+    for _ in range(ATTEMPTS):
+        if (answer := _attempt(limits, function, arguments, watch)) is not None:
+            result, error = answer
+            if error is not None:
+                raise error
+            return cast(Result, result)
+        logger.warning("%s was interrupted, as its process was killed", limits.activity)
+    raise limits.killed()
+
+
+def exit_with_parent(clean_up: Callable[[], None] = lambda: None) -> None:
+    """End this process as soon as the one that started it is gone, however it went."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            clean_up()
+            os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def _attempt(
+    limits: Limits,
+    function: Callable[..., object],
+    arguments: tuple[object, ...],
+    watch: Callable[[], None],
+) -> tuple[object, Exception | None] | None:
+    """The child's result and error, or None if it was killed."""
+    reader, writer = CONTEXT.Pipe(duplex=False)
+    child = CONTEXT.Process(target=_answer, args=(writer, limits, function, arguments))
+    with reader:
+        try:
+            with writer:
+                child.start()
+        except (ConnectionError, EOFError):
+            # The fork server or the new child was killed. The next start replaces the server.
+            time.sleep(WATCH_SECONDS)
+            return None
+        deadline = time.monotonic() + limits.seconds
+        try:
+            while not reader.poll(WATCH_SECONDS):
+                if time.monotonic() > deadline:
+                    raise limits.out_of_time()
+                watch()
+        except BaseException:
+            # Not `child.kill()`, which takes a child for dead once the fork server is.
+            if not reader.poll():
+                with suppress(ProcessLookupError):
+                    os.kill(cast(int, child.pid), signal.SIGKILL)
+            raise
+        with suppress(EOFError, OSError):
+            return cast(tuple[object, Exception | None], reader.recv())
+    child.join()
+    if child.exitcode in KILLED_FROM_OUTSIDE:
+        return None
+    raise limits.crashed()
+
+
+def _answer(
+    writer: Connection,
+    limits: Limits,
+    function: Callable[..., object],
+    arguments: tuple[object, ...],
+) -> None:
+    failure: Exception
+    try:
+        _confine(limits.memory_mb)
+        writer.send((function(*arguments), None))
+        os._exit(0)
+    except MemoryError:
+        failure = limits.out_of_memory()
+    except ScorecastError as error:
+        failure = error
+    except BaseException as error:
+        # Not only Exception: a panic in polars is none.
+        failure = TracedError(*trace_of(error))
+    writer.send((None, failure))
+    os._exit(0)
+
+
+def _confine(memory_mb: int) -> None:
+    # A signal to the whole service should drain its jobs, not kill them.
+    for stop in STOP_SIGNALS:
+        signal.signal(stop, signal.SIG_IGN)
+    exit_with_parent()
     os.nice(NICENESS)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    # RLIMIT_AS would count address space that polars and BLAS reserve but never use.
-    resource.setrlimit(resource.RLIMIT_DATA, (memory_mb * MEGABYTE, memory_mb * MEGABYTE))
-    # A core dump would put students' data on the disk.
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # A library's warning or panic may quote a cell.
     with Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), 1)
         os.dup2(nowhere.fileno(), 2)
-    try:
-        return function(*arguments)
-    except (ScorecastError, MemoryError):
-        raise
-    except BaseException as error:
-        # Not only Exception: a panic in polars is none, and would pass every handler.
-        raise TracedError(*trace_of(error)) from None
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    # A core dump would put students' data on the disk.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # RLIMIT_AS would count address space that polars and BLAS reserve but never use.
+    ceiling = resource.getrlimit(resource.RLIMIT_DATA)[1]
+    cap = memory_mb * MEGABYTE
+    cap = cap if ceiling == resource.RLIM_INFINITY else min(cap, ceiling)
+    resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))

@@ -42,6 +42,7 @@ class Settings(BaseSettings):
     max_cells: PositiveInt = 50_000_000
     parse_seconds: PositiveFloat = 300
     parse_memory_mb: PositiveInt = 4096
+    parse_processes: PositiveInt = 4
 
     worker_jobs: PositiveInt = 2
     job_seconds: PositiveFloat = 3600

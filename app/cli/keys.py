@@ -72,7 +72,8 @@ def _transaction() -> Iterator["Session"]:
     from sqlalchemy import inspect
 
     from app.access.records import KeyRecord
-    from app.database.connection import SQLITE_FILE, Database
+    from app.database.connection import Database
+    from app.database.engines import SQLITE_FILE
 
     settings = read_settings()
     missing = NotFoundError(

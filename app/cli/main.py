@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import keys, service
+from app.cli import backup, keys, service
 from app.errors import ScorecastError
 
 cli = typer.Typer(
@@ -15,6 +15,7 @@ cli = typer.Typer(
 )
 cli.command()(service.serve)
 cli.command()(service.worker)
+cli.command()(backup.backup)
 cli.add_typer(keys.commands, name="keys")
 
 

@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+import threading
 import warnings
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -23,6 +24,7 @@ def configure_logging() -> None:
     # DBOS gives itself a console of its own unless it finds a handler.
     logging.getLogger("dbos").addHandler(logging.NullHandler())
     warnings.showwarning = _log_warning
+    threading.excepthook = lambda ended: logger.error("A thread failed", exc_info=ended.exc_value)
 
 
 class JsonFormatter(logging.Formatter):

@@ -3,19 +3,23 @@
 import logging
 import os
 import signal
+import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.supervisors import Multiprocess
 
 from app import children
 from app.access.first_key import ensure_admin_key
+from app.children import STOP_SIGNALS
 from app.database.connection import Database
 from app.database.schema import migrate
 from app.datasets import parsing
+from app.errors import ScorecastError, UnavailableError
 from app.server import metrics
 from app.server.application import create_app
 from app.server.logs import configure_logging
@@ -24,7 +28,8 @@ from app.settings import Settings
 from app.worker import kinds
 from app.worker.worker import Worker
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+# uvicorn replaces a process that is silent this long. Its 5 s is too short on a busy machine.
+SILENCE_SECONDS = 30
 
 logger = logging.getLogger(__name__)
 
@@ -36,28 +41,29 @@ def serve(settings: Settings, *, host: str, port: int, processes: int, with_work
     elif processes == 1:
         _preload(*parsing.PRELOAD)
     _prepare_database(settings, make_key=True)
+    listener = _listen(host, port)
     options: dict[str, Any] = {
-        "host": host,
-        "port": port,
         "factory": True,
+        "workers": processes,
         "log_config": None,
         "access_log": False,
         "server_header": False,
         "timeout_graceful_shutdown": settings.drain_seconds,
+        "timeout_worker_healthcheck": SILENCE_SECONDS,
     }
-    # uvicorn raises a stop signal again once it has stopped, before the worker has drained.
-    for stop in STOP_SIGNALS:
-        signal.signal(stop, signal.default_int_handler)
-    with _working(settings) if with_worker else nullcontext() as worker:
-        logger.info("Starting. Swagger UI will be at http://%s:%d/docs", host, port)
+    stopping = threading.Event()
+    with _until_exit(settings, stopping, with_worker=with_worker) as wake_worker, listener:
+        logger.info(
+            "Swagger UI is at http://%s:%d/docs", f"[{host}]" if ":" in host else host, port
+        )
         if settings.admin_key is None and settings.admin_key_file.exists():
             logger.info("The admin key is in %s", settings.admin_key_file.resolve())
         if processes > 1:
-            with metrics.shared_between_processes():
-                uvicorn.run(f"{__name__}:app_for_own_process", workers=processes, **options)
+            config = uvicorn.Config(f"{__name__}:app_for_own_process", **options)
+            _supervise(config, listener, stopping)
         else:
-            wake = worker.wake if worker else lambda: None
-            uvicorn.run(lambda: _app(settings, wake), workers=1, **options)
+            config = uvicorn.Config(lambda: _app(settings, wake_worker, stopping), **options)
+            uvicorn.Server(config).run([listener])
 
 
 def work(settings: Settings) -> None:
@@ -65,9 +71,7 @@ def work(settings: Settings) -> None:
     _preload(*kinds.PRELOAD)
     _prepare_database(settings, make_key=False)
     stopping = threading.Event()
-    for stop in STOP_SIGNALS:
-        signal.signal(stop, lambda *_: stopping.set())
-    with _working(settings):
+    with _until_exit(settings, stopping, with_worker=True):
         logger.info("Waiting for jobs")
         stopping.wait()
 
@@ -75,22 +79,56 @@ def work(settings: Settings) -> None:
 def app_for_own_process() -> ASGIApp:
     """With several processes, uvicorn calls this in each."""
     configure_logging()
+    # An orphan would keep the port from the next server.
+    children.exit_with_parent(metrics.remove_shared_folder)
     _preload(*parsing.PRELOAD)
-    return _app(Settings(), lambda: None)
+    return _app(Settings(), lambda: None, threading.Event())
 
 
-def _app(settings: Settings, wake_worker: Callable[[], None]) -> ASGIApp:
+def _app(settings: Settings, wake_worker: Callable[[], None], stopping: threading.Event) -> ASGIApp:
     """uvicorn has installed its signal handlers by now; the application listens in on them."""
-    app = create_app(settings, wake_worker)
     handlers = {stop: signal.getsignal(stop) for stop in STOP_SIGNALS}
 
     def stop_waiting(number: int, frame: Any) -> None:
-        app.state.stopping.set()
+        stopping.set()
         handlers[signal.Signals(number)](number, frame)  # type: ignore[misc, operator]
 
     for stop in STOP_SIGNALS:
         signal.signal(stop, stop_waiting)
+    if stopping.is_set():
+        # The signal came before uvicorn was listening for it.
+        signal.raise_signal(signal.SIGTERM)
+    app = create_app(settings, wake_worker)
+    app.state.stopping = stopping
     return Observer(app)
+
+
+def _supervise(config: uvicorn.Config, listener: socket.socket, stopping: threading.Event) -> None:
+    class Supervisor(Multiprocess):
+        def terminate_all(self) -> None:
+            # Otherwise new connections would wait, unanswered, for the whole drain.
+            listener.close()
+            super().terminate_all()
+
+    supervisor = Supervisor(config, [listener])
+    supervisor.should_exit = stopping
+    with metrics.shared_between_processes():
+        supervisor.run()
+    if any(each.exitcode == uvicorn.config.STARTUP_FAILURE for each in supervisor.processes):
+        raise SystemExit(1)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Done first, so that a server that can't have its port takes no jobs."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0].lower()
+        raise UnavailableError(
+            "address_unusable",
+            f"Can't listen on {host} port {port}: {reason}. Choose another --host or --port.",
+        ) from None
 
 
 def _preload(*modules: str) -> None:
@@ -99,30 +137,46 @@ def _preload(*modules: str) -> None:
 
 
 def _prepare_database(settings: Settings, *, make_key: bool) -> None:
-    database = Database(settings)
-    migrate(database)
-    if make_key:
-        with database.write() as db:
-            ensure_admin_key(db, settings)
+    try:
+        database = Database(settings)
+        migrate(database)
+        if make_key:
+            with database.write() as db:
+                ensure_admin_key(db, settings)
+    except OSError as error:
+        raise UnavailableError(
+            "storage_unusable",
+            f"Can't use {error.filename or settings.data_dir}: {error.strerror}. "
+            "Check SCORECAST_DATA_DIR and SCORECAST_DATABASE_URL.",
+        ) from None
     database.close()
 
 
 @contextmanager
-def _working(settings: Settings) -> Iterator[Worker]:
-    """Run a worker beside the body, then drain it and end the process."""
-    worker = Worker(settings)
-    worker.start()
-    status = 0
+def _until_exit(
+    settings: Settings, stopping: threading.Event, *, with_worker: bool
+) -> Iterator[Callable[[], None]]:
+    """Run the body, beside a worker if asked, then drain it and end the process.
+
+    It gives the function that wakes the worker.
+    """
+    for stop in STOP_SIGNALS:
+        signal.signal(stop, lambda *_: stopping.set())
+    status = 1
     try:
-        yield worker
-    except SystemExit as stopped:
-        status = int(bool(stopped.code))
+        with ExitStack() as on_exit:
+            worker = Worker(settings, stopping) if with_worker else None
+            if worker:
+                worker.start()
+                on_exit.callback(worker.stop)
+                on_exit.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
+            yield worker.wake if worker else lambda: None
+        status = 0
+    except ScorecastError as error:
+        logger.error("%s", error.detail, exc_info=error)
     except Exception:
-        logger.exception("The server failed")
-        status = 1
+        logger.exception("The service failed")
     finally:
-        try:
-            worker.stop()
-        finally:
-            # Python would wait for the threads of jobs that were handed back.
-            os._exit(status)
+        children.remove_server_socket()
+        # Python would wait for the threads of calls and jobs that were left behind.
+        os._exit(status)

@@ -2,10 +2,8 @@
 
 import ctypes
 import logging
-import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent import futures
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -22,12 +20,15 @@ from app.jobs.kinds import JobKind
 from app.jobs.records import CANCELLABLE, JobRecord
 from app.settings import Settings
 
-WATCH_SECONDS = 0.2
 RETRY_SECONDS = 1.0
 
 logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
+
+
+class _EndedElsewhereError(Exception):
+    """The job was cancelled, or another worker finished it."""
 
 
 class JobRunner:
@@ -44,35 +45,44 @@ class JobRunner:
         )
 
     def run(self, job_id: str) -> None:
+        started_at, facts = time.monotonic(), {"job": job_id}
+        logger.info("Job %s started", job_id, extra={"facts": facts})
         try:
-            self._work(job_id)
+            outcome = self._work(job_id)
+        except _EndedElsewhereError:
+            outcome = "cancelled, or ended by another worker"
         except ScorecastError as error:
-            self.fail(job_id, error)
+            outcome = f"failed with {error.code}"
+            self._fail(job_id, error)
         except Exception:
-            logger.exception("Job %s failed", job_id)
-            self.fail(job_id, ScorecastError("internal_error", "The job failed. The log says why."))
+            outcome = "failed with internal_error"
+            logger.exception("Job %s met a fault", job_id, extra={"facts": facts})
+            fault = ScorecastError("internal_error", "The job failed. The log says why.")
+            self._fail(job_id, fault)
+        seconds = round(time.monotonic() - started_at, 2)
+        logger.info("Job %s: %s", job_id, outcome, extra={"facts": facts | {"seconds": seconds}})
 
-    def fail(self, job_id: str, error: ScorecastError) -> None:
+    def _fail(self, job_id: str, error: ScorecastError) -> None:
         def write() -> None:
             with self._database.write() as db:
                 service.fail(db, service.get_job(db, job_id), error)
 
-        _patiently(write, also_when_full=True)
+        _patiently(write)
 
-    def _work(self, job_id: str) -> None:
+    def _work(self, job_id: str) -> str:
+        """Gives the job's final status."""
         job = _patiently(lambda: self._start(job_id))
         if job.status == "committed":
             # The worker that stored it died, perhaps before the caches had caught up.
             changes.wait_for_caches()
         elif job.status == "running":
             kind = self._kinds[job.kind]
-            child = self._compute(job_id, kind)
-            if child.cancelled():
-                return
-            outputs = children.outcome(self._limits, child)
-            job = _patiently(lambda: self._commit(job_id, kind, outputs))
+            outputs = self._compute(job_id, kind)
+            # A result that doesn't fit might never, and would hold up the jobs behind it.
+            job = _patiently(lambda: self._commit(job_id, kind, outputs), wait_for_room=False)
         if job.status == "committed":
-            _patiently(lambda: self._acknowledge(job_id))
+            job = _patiently(lambda: self._acknowledge(job_id))
+        return job.status
 
     def _start(self, job_id: str) -> JobRecord:
         with self._database.write() as db:
@@ -85,20 +95,20 @@ class JobRunner:
         with self._database.read() as db:
             return kind.prepare(db, service.get_job(db, job_id), self._settings)
 
-    def _compute(self, job_id: str, kind: JobKind[Any, Any]) -> futures.Future[object]:
+    def _compute(self, job_id: str, kind: JobKind[Any, Any]) -> object:
         """Wait for the child, passing on its progress and killing it if the job has ended."""
         progress = children.CONTEXT.RawValue(ctypes.c_double, 0.0)
         inputs = _patiently(lambda: self._prepare(job_id, kind))
-        child = children.start(self._limits, _compute_in_child, kind.compute, inputs, progress)
-        del inputs
-        done = threading.Event()
-        child.add_done_callback(lambda _: done.set())
-        while not done.wait(WATCH_SECONDS):
+
+        def watch() -> None:
             # The work goes on through an outage.
             with suppress(UnavailableError, StorageFullError):
                 if not self._report(job_id, round(min(progress.value, 0.99), 2)):
-                    child.cancel()
-        return child
+                    raise _EndedElsewhereError
+
+        return children.run(
+            self._limits, _compute_in_child, kind.compute, inputs, progress, watch=watch
+        )
 
     def _report(self, job_id: str, progress: float) -> bool:
         """Store the progress, and say whether the job is still wanted."""
@@ -121,10 +131,11 @@ class JobRunner:
                     service.succeed(db, job)
             return job
 
-    def _acknowledge(self, job_id: str) -> None:
+    def _acknowledge(self, job_id: str) -> JobRecord:
         with self._database.write() as db:
             if (job := service.get_job(db, job_id)).status == "committed":
                 service.succeed(db, job)
+            return job
 
 
 def _compute_in_child(
@@ -133,13 +144,13 @@ def _compute_in_child(
     return compute(inputs, lambda share: setattr(progress, "value", share))
 
 
-def _patiently(step: Callable[[], Result], *, also_when_full: bool = False) -> Result:
+def _patiently(step: Callable[[], Result], *, wait_for_room: bool = True) -> Result:
     """Wait out an outage of the database, so that finished work is not thrown away."""
     while True:
         try:
             return step()
         except ScorecastError as error:
             is_full = isinstance(error, StorageFullError)
-            if error.code != "database_unavailable" and not (is_full and also_when_full):
+            if error.code != "database_unavailable" and not (is_full and wait_for_room):
                 raise
         time.sleep(RETRY_SECONDS)

@@ -9,39 +9,43 @@ from dbos import DBOS, DBOSPortableJSONSerializer, WorkflowSerializationFormat
 
 from app.database.connection import Database
 from app.database.records import new_id
-from app.errors import ScorecastError
 from app.jobs.queue import APPLICATION_VERSION, QUEUE, WORKFLOW, dbos_client
 from app.settings import Settings
 from app.webhooks.courier import Courier
 from app.worker.heartbeat import Heartbeat
 from app.worker.kinds import KINDS
 from app.worker.runner import JobRunner
+from app.worker.upkeep import Upkeep
 
 POLL_SECONDS = 0.2
 MAX_RECOVERIES = 5
+HAND_BACK_SECONDS = 5
+FOR_EVER = 10**9
 
 logger = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, stopping: threading.Event) -> None:
+        """It takes no more jobs from the moment that `stopping` is set."""
         self._settings = settings
+        self._stopping = stopping
         # Connections of its own, so that a burst of requests can't starve the heartbeat.
         self._database = Database(settings)
         self._id = new_id()
         self._runner = JobRunner(self._database, settings, KINDS)
-        self._heartbeat = Heartbeat(self._database, self._id, settings.worker_timeout_seconds)
         self._courier = Courier(self._database, settings)
-        self._running: set[threading.Thread] = set()
-        self._taking_jobs = False
-        self._stopping = False
+        self._running: dict[threading.Thread, str] = {}
+        timeout = settings.worker_timeout_seconds
+        self._upkeep = Upkeep(self._database, self._id, timeout, self._running)
+        self._heartbeat = Heartbeat(self._database, self._id, timeout, self._keep_up)
 
     def start(self) -> None:
         DBOS(
             config={
                 "name": "scorecast",
                 "system_database_url": self._database.url.render_as_string(hide_password=False),
-                "system_database_engine": self._database.engine,
+                "system_database_engine": self._database.patient_engine(),
                 "application_version": APPLICATION_VERSION,
                 # With the default id, a second worker would take the first one's jobs for its own.
                 "executor_id": self._id,
@@ -60,24 +64,42 @@ class Worker:
         DBOS.launch()
         self._heartbeat.start()
         self._courier.start()
-        self._taking_jobs = True
+        threading.Thread(target=self._stop_taking_jobs, name="stop", daemon=True).start()
 
     def wake(self) -> None:
-        if self._taking_jobs:
+        if not self._stopping.is_set():
             DBOS.wake_queue(QUEUE)
 
     def stop(self) -> None:
         """Give running jobs time to finish, and hand back the rest. The process must then exit."""
-        self._taking_jobs, self._stopping = False, True
+        self._stopping.set()
         deadline = time.monotonic() + self._settings.drain_seconds
-        while self._running and time.monotonic() < deadline:
-            time.sleep(0.05)
+        with suppress(KeyboardInterrupt):
+            if self._running:
+                logger.info("Waiting for %d job(s). Ctrl-C stops now", len(self._running))
+            while self._running and time.monotonic() < deadline:
+                time.sleep(0.05)
+            self._courier.stop(deadline)
         if self._running:
             logger.warning("Leaving %d job(s) for the next worker", len(self._running))
-        self._courier.stop(deadline)
+        # The database may not answer. The next worker then takes over as after a crash.
+        leaving = threading.Thread(target=self._leave, daemon=True)
+        leaving.start()
+        leaving.join(HAND_BACK_SECONDS)
+
+    def _stop_taking_jobs(self) -> None:
+        self._stopping.wait()
+        # This stops the queues at once, and keeps DBOS usable while any workflow runs.
+        DBOS.destroy(workflow_completion_timeout_sec=FOR_EVER)
+
+    def _keep_up(self) -> None:
+        if not self._stopping.is_set():
+            self._upkeep.run()
+
+    def _leave(self) -> None:
         self._heartbeat.stop()
-        with suppress(ScorecastError):
-            self._heartbeat.sign_off()
+        self._upkeep.hand_back()
+        self._heartbeat.sign_off()
 
     def _register_workflow(self) -> None:
         # One step whose only argument is the job's id, so the code can change under a queued job.
@@ -96,11 +118,8 @@ class Worker:
             threading.Timer(0.02, self.wake).start()
 
     def _run(self, job_id: str) -> None:
-        if self._stopping:
-            # Returning would end the workflow. Left pending, it goes to the next worker.
-            threading.Event().wait()
-        self._running.add(threading.current_thread())
+        self._running[threading.current_thread()] = job_id
         try:
             self._runner.run(job_id)
         finally:
-            self._running.discard(threading.current_thread())
+            del self._running[threading.current_thread()]

@@ -1,0 +1,56 @@
+"""`scorecast backup`: a consistent copy of a SQLite database that is in use."""
+
+import os
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.service import read_settings
+from app.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(dir_okay=False, help="The file to write.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+) -> None:
+    """Copy the SQLite database, while the service runs or not."""
+    from app.database.engines import database_url
+
+    url = database_url(read_settings())
+    if url.get_backend_name() != "sqlite":
+        raise InvalidInputError(
+            "not_sqlite", "This service is on Postgres. Use pg_dump --format=custom."
+        )
+    source = Path(str(url.database)).resolve()
+    if not source.is_file():
+        raise NotFoundError("no_database", f"There is no {source}. Check SCORECAST_DATA_DIR.")
+    if str(file.resolve()) in (f"{source}{ending}" for ending in ("", "-wal", "-shm")):
+        raise ConflictError("file_in_use", f"{file} is the database itself. Choose another name.")
+    if file.exists() and not force:
+        raise ConflictError("file_exists", f"{file} exists. Choose another name, or add --force.")
+    try:
+        _copy(source, file)
+    except (OSError, sqlite3.Error) as error:
+        reason = getattr(error, "strerror", error)
+        raise UnavailableError("backup_failed", f"{file} was not written: {reason}.") from None
+    print(f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB). It holds students' data.")
+
+
+def _copy(source: Path, target: Path) -> None:
+    """The target gets its name only once it is whole, checked and on the disk."""
+    with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as folder:
+        partial = Path(folder, "partial").resolve()
+        partial.touch(mode=0o600)
+        with closing(sqlite3.connect(source, timeout=30)) as live:
+            # One snapshot that blocks no writer, without the pages that deletions freed.
+            live.execute("VACUUM INTO ?", [str(partial)])
+        with closing(sqlite3.connect(partial)) as copy:
+            if copy.execute("PRAGMA quick_check").fetchall() != [("ok",)]:
+                raise sqlite3.DatabaseError("the copy failed its integrity check")
+        with partial.open("rb") as written:
+            os.fsync(written.fileno())
+        partial.replace(target)
