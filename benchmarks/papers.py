@@ -7,6 +7,7 @@ FOLDER holds the tables and `tasks.json`, which gives each task's file, separato
 
 import argparse
 import json
+import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,29 +23,19 @@ from app.engine.estimator import Fit, FloatArray, no_progress
 
 Method = tuple[str, dict[str, Any]]
 
-PAPER_GRNN = {
-    "spread": [0.3, 0.4, 0.5, 0.7, 1.0],
-    "choose_by": "training_error",
-    "scaling": "minmax",
-}
-PAPER_BP = {"hidden": 15, "goal": 0.001, "epochs": 10_000, "weight_decay": 0, "scaling": "minmax"}
-PAPER_GA_BP = {
-    "hidden": 6,
-    "activation": "logistic",
-    "loss": "squared",
-    "scaling": "unit",
-    "population": 10,
-    "generations": 30,
-    "selection": "roulette",
-    "elitism": False,
-    "optimizer": "gradient_descent",
-    "learning_rate": 2,
-    "epochs": 1_000,
-    "weight_decay": 0,
-}
-PAPER_GA_RBF = {"evolve": "all", "selection": "roulette", "elitism": False, "scaling": "minmax"}
-# The search makes 10 x 31 forward passes, and an epoch is a forward and a backward one.
-SEARCH_EPOCHS = 155
+
+def faithful(recipe: str, algorithm: str) -> dict[str, Any]:
+    path = Path(__file__).parents[1] / "models" / f"{recipe}.toml"
+    return tomllib.loads(path.read_text(encoding="utf-8"))["faithful"][algorithm]
+
+
+# The paper's inputs are all marks out of 10. These tables mix units, so they must be scaled.
+PAPER_GRNN = faithful("writing-score", "grnn") | {"scaling": "minmax"}
+PAPER_BP = faithful("writing-score", "bp")
+PAPER_GA_BP = faithful("postgraduate-admission", "ga_bp")
+PAPER_GA_RBF = faithful("cement-strength", "ga_rbf")
+# The search scores an individual by a forward pass, and an epoch is a forward and a backward one.
+SEARCH_EPOCHS = PAPER_GA_BP["population"] * (PAPER_GA_BP["generations"] + 1) // 2
 # The exam paper compares convergence over this many epochs.
 EARLY_EPOCHS = 50
 # Like the exam paper's five inputs: two marks, and three facts about the student.

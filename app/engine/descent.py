@@ -40,7 +40,7 @@ class DescentParams(Params):
     learning_rate: float = Field(
         0.1, gt=0, le=100, description="For gradient descent on the mean error. Rprop has none."
     )
-    epochs: int = Field(400, ge=0, le=100_000, description="The most passes over the rows.")
+    epochs: int = Field(500, ge=0, le=100_000, description="The most passes over the rows.")
     goal: float = Field(
         0,
         ge=0,
