@@ -71,14 +71,14 @@ class Courier:
             time.sleep(0.05)
 
     def _watch(self) -> None:
-        seen, swept_at = 0, time.monotonic()
+        seen, sweep_at = 0, time.monotonic()
         # An event goes out a pause after it was first seen. By then no cache predates it.
         while not self._stopped.wait(changes.TRUST_SECONDS):
             try:
                 seen = self._dispatch(seen)
-                if time.monotonic() - swept_at > SWEEP_SECONDS:
-                    swept_at = time.monotonic()
-                    forget_finished_attempts()
+                if time.monotonic() >= sweep_at:
+                    sweep_at = time.monotonic() + SWEEP_SECONDS
+                    _forget_finished_attempts()
             except Exception as error:
                 logger.warning("Webhooks are held up: %s", error)
                 self._stopped.wait(10 * changes.TRUST_SECONDS)
@@ -137,7 +137,7 @@ class Courier:
         self._outbox.settle(db, delivery, outcome.attempt, pauses)
 
 
-def forget_finished_attempts() -> None:
+def _forget_finished_attempts() -> None:
     """DBOS would keep its own record of each for ever."""
     finished = DBOS.list_workflows(
         name=WORKFLOW, status="SUCCESS", limit=SWEEP_SIZE, load_input=False, load_output=False

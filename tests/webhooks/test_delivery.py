@@ -6,6 +6,7 @@ from sqlalchemy import insert
 
 from app.database.records import now
 from app.events.service import record_event
+from app.jobs.queue import dbos_client
 from app.webhooks.messages import DELIVERIES_PER_TURN
 from app.webhooks.outbox import LOG_LENGTH
 from app.webhooks.records import DeliveryRecord
@@ -120,18 +121,26 @@ def test_two_workers_send_each_event_once_and_one_survives_the_other(deployment,
 
 
 @sqlite_only
-def test_a_retry_outlives_its_worker_and_the_log_says_what_was_wrong(deployment, hook):
-    """The first worker has another key for secrets; the second, the right one."""
-    deployment.settings |= SETTINGS | {"webhook_retry_seconds": "2,2,2"}
-    stranger = deployment.start("worker", secret_key="x" * 32)
-    hook = hook(deployment.serve("--no-worker"))
-    hook.ping()
-    eventually(lambda: hook.log()[0]["attempts"])
+def test_a_retry_outlives_its_worker_and_a_stopping_worker_ends_its_call(deployment, hook):
+    deployment.settings |= {"webhook_retry_seconds": "2,2,2", "worker_timeout_seconds": 2}
+    # This worker may not call 127.0.0.1, whatever the server that took the URL allows.
+    strict = deployment.start("worker")
+    stopping = threading.Event()
+    api = deployment.serve("--no-worker", outbound_hosts="127.0.0.1")
+    hook = hook(api, lambda call: stopping.wait() and 204)
+    workflows = dbos_client(deployment.database())
+    first_attempt = [f"{hook.ping()['id']}-0"]
+    eventually(lambda: workflows.list_workflows(workflow_ids=first_attempt, status="SUCCESS"))
 
-    stranger.kill()
-    deployment.start("worker", worker_timeout_seconds=2)
+    strict.kill()
+    worker = deployment.start("worker", outbound_hosts="127.0.0.1")
+    eventually(lambda: hook.calls)
+    eventually(lambda: not workflows.list_workflows(workflow_ids=first_attempt))
+    worker.terminate()
+    threading.Timer(0.5, stopping.set).start()
+    worker.wait()
 
-    (delivery,) = hook.ended()
-    assert "SCORECAST_SECRET_KEY" in delivery["attempts"][0]["error"]
+    (delivery,) = hook.log()
+    assert "SCORECAST_OUTBOUND_HOSTS" in delivery["attempts"][0]["error"]
     assert delivery["status"] == "delivered"
     assert len(hook.verified()) == 1
