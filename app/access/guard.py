@@ -64,7 +64,10 @@ class GuardedRoute(APIRoute):
 
         async def handle(request: Request) -> Response:
             state, scope = request.app.state, request.scope
-            caller = await state.lookups.get(find_caller, digest_of(_secret(request)))
+            # One pass, and as in `request.headers` the first of a name counts.
+            headers = dict(reversed(scope["headers"]))
+            secret = _secret(headers.get(b"authorization", b""))
+            caller = await state.lookups.get(find_caller, digest_of(secret))
             caller.require_role(policy.role)
             if names_a_model:
                 caller.require_model(scope["path_params"]["name"])
@@ -72,7 +75,7 @@ class GuardedRoute(APIRoute):
             query = _checked_address(request, known)
             settings = state.settings
             limit_mb = settings.max_upload_mb if policy.upload else settings.max_request_mb
-            request = limited(request, limit_mb)
+            request = limited(request, headers.get(b"content-length"), limit_mb)
             if policy.direct:
                 return cast(Response, await endpoint(request, **scope["path_params"], **query))
             return await solve(request)
@@ -84,11 +87,11 @@ def guarded_router(tag: str) -> APIRouter:
     return APIRouter(route_class=GuardedRoute, tags=[tag])
 
 
-def _secret(request: Request) -> bytes:
-    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not secret:
+def _secret(authorization: bytes) -> bytes:
+    scheme, _, secret = authorization.partition(b" ")
+    if scheme.lower() != b"bearer" or not secret:
         raise NotAuthenticatedError("missing_key", "Send the header Authorization: Bearer KEY.")
-    return secret.strip().encode("latin-1")
+    return secret.strip()
 
 
 def _checked_address(request: Request, known: set[str]) -> dict[str, str]:
@@ -96,7 +99,9 @@ def _checked_address(request: Request, known: set[str]) -> dict[str, str]:
     raw_query = request.scope["query_string"]
     if "\0" in request.scope["path"] or b"%00" in raw_query:
         raise InvalidInputError("invalid_request", "The address holds a NUL character.")
-    query = dict(request.query_params) if raw_query else {}
+    if not raw_query:
+        return {}
+    query = dict(request.query_params)
     if unknown := query.keys() - known:
         raise InvalidInputError(
             "invalid_request",

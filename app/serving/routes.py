@@ -3,8 +3,9 @@ from fastapi import Request, Response
 from app.access.guard import guarded_router, requires
 from app.registry.aliases import PRODUCTION
 from app.registry.schemas import ModelInPath, VersionInQuery
-from app.serving import service
+from app.serving import pacing
 from app.serving.schemas import PredictionRequest, Predictions
+from app.serving.service import PredictionCall
 
 router = guarded_router("Predictions")
 
@@ -18,5 +19,4 @@ async def predict(
     state = request.app.state
     body = await request.body()
     loaded = await state.models.get(name, version)
-    answer = await service.answer(loaded, body, state.settings)
-    return Response(answer, media_type="application/json")
+    return await pacing.answer(lambda: PredictionCall(loaded, body, state.settings), len(body))

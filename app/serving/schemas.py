@@ -1,11 +1,17 @@
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
 from app.predictors.prediction import Prediction
+from app.predictors.predictor import DEFAULT_COVERAGE
 from app.web.schemas import RequestBody, Row, View
 
-_EXAMPLE_ROW: dict[str, Any] = {
+Coverage = Annotated[
+    float,
+    Field(gt=0, lt=1, description="The share of true values that should fall in their intervals."),
+]
+
+EXAMPLE_ROW: dict[str, Any] = {
     "student_id": "0501",
     "track": "arts",
     "tutoring": "no",
@@ -17,16 +23,14 @@ _EXAMPLE_ROW: dict[str, Any] = {
 
 class PredictionRequest(RequestBody):
     model_config = ConfigDict(
-        json_schema_extra={"examples": [{"rows": [_EXAMPLE_ROW], "coverage": 0.9, "explain": True}]}
+        json_schema_extra={"examples": [{"rows": [EXAMPLE_ROW], "coverage": 0.9, "explain": True}]}
     )
 
     rows: list[Row] = Field(
         min_length=1,
         description="Each needs every feature; `null` is a missing value. Other keys are ignored.",
     )
-    coverage: float = Field(
-        0.9, gt=0, lt=1, description="The share of true values that should fall in their intervals."
-    )
+    coverage: Coverage = DEFAULT_COVERAGE
     explain: bool = Field(False, description="Add what each column contributed.")
 
 

@@ -1,42 +1,36 @@
-"""From a request's bytes to the answer's: on the event loop if that is quick, or in a thread."""
-
-import asyncio
+"""A call to /v1: rows of named cells in, a prediction for each out."""
 
 import msgspec
+from fastapi import Response
 
-from app.errors import TooLargeError
 from app.registry.cache import LoadedVersion
+from app.serving.pacing import checked_row_count
 from app.serving.schemas import PredictionRequest
 from app.settings import Settings
 from app.web.bodies import decode
 
-# Each is a millisecond or two of work. Below that, the hop to a thread is the larger cost.
-QUICK_BYTES = 256 * 1024
-QUICK_COST = 3_000_000
+# In multiply-adds: a few seconds of one core.
+MAX_EXPLAIN_COST = 5_000_000_000
+# Mixing the rows that an explanation tries costs this much for each pair of features, at least.
+MIXING_COST = 20
 
 
-async def answer(loaded: LoadedVersion, body: bytes, settings: Settings) -> bytes:
-    if len(body) <= QUICK_BYTES:
-        request = decode(PredictionRequest, body)
-    else:
-        request = await asyncio.to_thread(decode, PredictionRequest, body)
-    count = len(request.rows)
-    if count > settings.max_predict_rows:
-        raise TooLargeError(
-            "too_many_rows",
-            f"A call takes up to {settings.max_predict_rows} rows, and this one has {count}. "
-            "Split it, or use batch predictions.",
+class PredictionCall:
+    def __init__(self, loaded: LoadedVersion, body: bytes, settings: Settings) -> None:
+        self._loaded = loaded
+        self._request = decode(PredictionRequest, body)
+        predictor = loaded.predictor
+        self.rows = checked_row_count(len(self._request.rows), settings.max_predict_rows)
+        self.cost_per_row = predictor.cost
+        if self._request.explain:
+            self.cost_per_row = predictor.explain_cost + MIXING_COST * len(predictor.features) ** 2
+            limit = max(1, MAX_EXPLAIN_COST // self.cost_per_row)
+            checked_row_count(self.rows, limit, "With `explain`, a call to this model")
+
+    def answer(self) -> Response:
+        loaded, request = self._loaded, self._request
+        predictions = loaded.predictor.predict_rows(
+            request.rows, coverage=request.coverage, explain=request.explain
         )
-    cost = loaded.predictor.explain_cost if request.explain else loaded.predictor.cost
-    if len(body) > QUICK_BYTES or count * cost > QUICK_COST:
-        return await asyncio.to_thread(_predict, loaded, request)
-    return _predict(loaded, request)
-
-
-def _predict(loaded: LoadedVersion, request: PredictionRequest) -> bytes:
-    predictions = loaded.predictor.predict_rows(
-        request.rows, coverage=request.coverage, explain=request.explain
-    )
-    return msgspec.json.encode(
-        {"model": loaded.name, "version": loaded.number, "predictions": predictions}
-    )
+        answer = {"model": loaded.name, "version": loaded.number, "predictions": predictions}
+        return Response(msgspec.json.encode(answer), media_type="application/json")

@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+import msgspec
 from fastapi import Request, Response
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
@@ -19,7 +20,7 @@ Body = TypeVar("Body", bound=BaseModel)
 def decode(schema: type[Body], data: bytes) -> Body:
     """NaN and Infinity get through, so that the cell rules can name their row and column."""
     try:
-        return schema.model_validate(from_json(data, cache_strings="keys"))
+        return schema.model_validate(_parse(data))
     except ValidationError as error:
         raise invalid_fields(error.errors(include_input=False)) from None
     except ValueError as error:
@@ -28,13 +29,21 @@ def decode(schema: type[Body], data: bytes) -> Body:
         ) from None
 
 
-def limited(request: Request, limit_mb: int) -> Request:
+def _parse(data: bytes) -> object:
+    try:
+        return msgspec.json.decode(data)
+    except (ValueError, RecursionError):
+        # msgspec is a third quicker, but it refuses NaN, which Python's own encoder writes.
+        return from_json(data, cache_strings="keys")
+
+
+def limited(request: Request, declared: bytes | None, limit_mb: int) -> Request:
     """Refuse a body past the limit, before reading any of it if its length is declared.
 
     FastAPI's own limit answers in plain text, with neither a code nor the limit.
     """
     limit = limit_mb * MEGABYTE
-    if (declared := request.headers.get("content-length")) is not None:
+    if declared is not None:
         if int(declared) > limit:
             raise _too_large(limit_mb)
         return request

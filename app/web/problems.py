@@ -1,4 +1,4 @@
-"""Every failure leaves as an RFC 9457 problem document."""
+"""Every failure leaves as an RFC 9457 problem document, or under /v2 in that protocol's form."""
 
 import errno
 from collections.abc import Mapping, Sequence
@@ -15,6 +15,7 @@ from app import errors
 
 MEDIA_TYPE = "application/problem+json"
 MAX_FAULTS_SHOWN = 5
+EXPECTED = (errors.ScorecastError, RequestValidationError, HTTPException, ClientDisconnect)
 
 _STATUSES: dict[type[errors.ScorecastError], int] = {
     errors.NotAuthenticatedError: 401,
@@ -46,6 +47,12 @@ class Problem(BaseModel):
     status: int = Field(examples=[404])
     code: str = Field(description="Stable, for programs.", examples=["dataset_not_found"])
     detail: str = Field(description="What to change.", examples=["There is no dataset 12ab."])
+
+
+class ProtocolError(BaseModel):
+    """What went wrong, in the form of the Open Inference Protocol."""
+
+    error: str = Field(description="What to change.", examples=["There is no model 'maths'."])
 
 
 def invalid_fields(faults: Sequence[Mapping[str, Any]]) -> errors.InvalidInputError:
@@ -94,17 +101,19 @@ def problem_for(error: Exception) -> Problem:
     )
 
 
-async def _respond(request: Request, error: Exception) -> Response:
+async def respond_to_failure(request: Request, error: Exception) -> Response:
     problem = problem_for(error)
     # The log line of this call names the code, and a fault's answer names that line.
     request.scope["problem_code"] = problem.code
     if problem.status >= 500 and (request_id := request.scope.get("request_id")):
         problem = problem.model_copy(update={"request_id": request_id.decode()})
     headers = getattr(error, "headers", None) or _HEADERS.get(problem.status)
+    if f"{request.scope['path']}/".startswith("/v2/"):
+        body = ProtocolError(error=problem.detail).model_dump_json()
+        return Response(body, problem.status, headers, "application/json")
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 
 
 def answer_failures_with_problems(app: FastAPI) -> None:
-    handled = (errors.ScorecastError, RequestValidationError, HTTPException, ClientDisconnect)
-    for kind in (*handled, Exception):
-        app.add_exception_handler(kind, _respond)
+    for kind in (*EXPECTED, Exception):
+        app.add_exception_handler(kind, respond_to_failure)

@@ -1,0 +1,57 @@
+"""A predictor's scores as tensors: `value`, `interval` or `probabilities`, and `warnings`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from app.predictors.cautions import Caution
+from app.predictors.prediction import PredictionWarning
+from app.predictors.predictor import Predictor, Scores
+from app.serving.protocol.tensors import Array
+
+
+def describe_outputs(predictor: Predictor, rows: int) -> dict[str, dict[str, Any]]:
+    """Each output's metadata, by name."""
+    if classes := predictor.target.classes:
+        value = {"name": "value", "datatype": "BYTES", "shape": [rows]}
+        doubt = {
+            "name": "probabilities",
+            "datatype": "FP64",
+            "shape": [rows, len(classes)],
+            "parameters": {"classes": as_parameter(classes)},
+        }
+    else:
+        value = {"name": "value", "datatype": "FP64", "shape": [rows]}
+        doubt = {"name": "interval", "datatype": "FP64", "shape": [rows, 2]}
+    warnings = {"name": "warnings", "datatype": "BYTES", "shape": [rows]}
+    return {str(output["name"]): output for output in (value, doubt, warnings)}
+
+
+def cells_of(name: str, predictor: Predictor, scores: Scores) -> Array | list[str]:
+    """The output's cells, flat."""
+    target = predictor.target
+    if name == "warnings":
+        return _warnings_by_row(scores.cautions, len(scores.outputs))
+    if name == "interval" and scores.intervals is not None:
+        return scores.intervals.ravel()
+    if name == "value" and target.classes:
+        return [target.classes[index] for index in target.decide(scores.outputs).tolist()]
+    return scores.outputs.ravel()
+
+
+def as_parameter(items: Sequence[object]) -> str:
+    """The protocol has no lists of objects, in parameters or in cells, so they go as JSON text."""
+    return msgspec.json.encode(items).decode()
+
+
+def _warnings_by_row(cautions: Sequence[Caution], rows: int) -> list[str]:
+    warned: defaultdict[int, list[PredictionWarning]] = defaultdict(list)
+    for indices, warning in cautions:
+        for index in indices.tolist():
+            warned[index].append(warning)
+    texts = ["[]"] * rows
+    for index, warnings in warned.items():
+        texts[index] = as_parameter(warnings)
+    return texts
