@@ -6,7 +6,7 @@ import unicodedata
 from typing import Literal, NamedTuple
 
 from app.tables.columns import fold
-from app.tables.vocabulary import NO_SCORE, NO_VALUE, PROGRAM_NULLS, UNITS
+from app.tables.vocabulary import NO_SCORE, NO_VALUE, PROGRAM_NULLS, SIGNS_OF_NUMBER, UNITS
 from app.tables.wording import quoted
 
 DecimalMark = Literal[".", ","]
@@ -31,6 +31,8 @@ _DIGITS = {
     )
     for mark, group in ((".", ","), (",", "."))
 }
+_POWER = re.compile(r"\d[²³¹⁰⁴-⁹]")  # Folding would make 10² into 102.
+_LONGEST_NUMBER = 400
 _SIGNS = str.maketrans("−–’", "--'")
 
 
@@ -70,7 +72,9 @@ def read_number(cell: object) -> float | None:
     written = parse_number(cell)
     if written is None:
         raise CellError(f"{quoted(cell)} is not a number")
-    point, comma, _ = written
+    point, comma, unit = written
+    if unit and unit not in SIGNS_OF_NUMBER:
+        raise CellError(f"{quoted(cell)} is not a number; write it without the unit")
     if "," in fold(cell) and None not in (point, comma):
         raise CellError(f"{quoted(cell)} could be {point:g} or {comma:g}; write it without a comma")
     return comma if point is None else point
@@ -82,6 +86,8 @@ def read_label(cell: object) -> str | None:
         text = clean_text(cell)
         if text in PROGRAM_NULLS or fold(text) in NO_VALUE:
             return None
+        if text.lower() in ("true", "false"):
+            return text.lower()
         return text.partition(".")[0] if _WHOLE_WITH_POINT.fullmatch(text) else text
     if cell is None:
         return None
@@ -117,7 +123,7 @@ def number_text(value: float) -> str:
 
 def parse_number(text: str) -> WrittenNumber | None:
     """Read a number as people write it: 1,234.5, 1 234,5, ８５, 85 %, (12), 12-, $5, 70 kg."""
-    if len(text) > 400 or any(power in text[:-1] for power in "²³") or re.search(r"\d[²³]", text):
+    if len(text) > _LONGEST_NUMBER or _POWER.search(text):
         return None
     text = fold(clean_text(text)).translate(_SIGNS)
     bracketed = text.startswith("(") and text.endswith(")")

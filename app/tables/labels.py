@@ -12,8 +12,9 @@ from app.tables.vocabulary import NO_GRADE, NO_VALUE, PROGRAM_NULLS
 # Text that `read_label` returns as it is, unless it is a marker: it begins with a letter or digit,
 # holds only printable ASCII, accented Latin and Chinese, and ends neither in a space nor in ".0".
 _PLAIN = r"^[0-9A-Za-zÀ-ž一-鿿]([ -~À-ž一-鿿]*[!-~À-ž一-鿿])?$"
+_CHANGED_WORDS = NO_VALUE | PROGRAM_NULLS | {"true", "false"}
 _NOT_PLAIN = r"\.0+$|^(?i:{})$".format(
-    "|".join(word.replace(".", r"\.") for word in NO_VALUE | PROGRAM_NULLS if word[:1].isalpha())
+    "|".join(word.replace(".", r"\.") for word in _CHANGED_WORDS if word[:1].isalpha())
 )
 
 
@@ -32,7 +33,10 @@ def read_levels(cells: pl.Series, counts: Mapping[str, int]) -> pl.Series:
     for text in sorted(counts, key=counts.__getitem__, reverse=True):
         if (label := labels[text]) is not None:
             labels[text] = spelling.setdefault(fold(label), label)
-    grades = {label for label in spelling.values() if fold(label) not in NO_GRADE}
+    for text, label in labels.items():
+        if label is not None and label.endswith((".", "。")):  # A full stop typed after a level.
+            labels[text] = spelling.get(fold(label[:-1]), label)
+    grades = {label for label in labels.values() if label and fold(label) not in NO_GRADE}
     if grade_scale(grades):
         labels = {text: label if label in grades else None for text, label in labels.items()}
     return replaced(cells, labels)

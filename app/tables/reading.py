@@ -67,6 +67,9 @@ def _named(
 def _typed(found: TextTable, options: ReadOptions, settings: Settings) -> Table:
     rows, notices = found.source_rows, list(found.notices)
     check_size(len(rows), len(found.columns), settings)
+    if found.source.encoding not in (None, "utf-8", "utf-16") and not options.encoding:
+        message = f"Read as {found.source.encoding}. If letters look wrong, set `encoding`."
+        notices.append(Notice(code="encoding_guessed", message=message))
     typed = type_columns(found.columns, rows, found.source, options)
     values = {column.values.name: column.values for column in typed}
     unread = {}

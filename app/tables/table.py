@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from app.errors import InvalidInputError
 from app.notices import Notice
-from app.tables.cells import CellError, read_number
+from app.tables.cells import CellError, is_no_score, read_number
 from app.tables.columns import Column, ColumnType, find_column, fold, match_headers
 from app.tables.labels import merge_spellings, number_labels, read_labels
 from app.tables.options import Source
@@ -52,18 +53,13 @@ class Table:
             numbers, texts = values.to_numpy(writable=True), self.unread.get(values.name)
             if texts is None:
                 return numbers, {}
+            readable = [text for text in texts.drop_nulls().unique() if is_no_score(text)]
         else:
-            numbers, texts = np.full(self.row_count, np.nan), values.cast(pl.String)
-        readable: dict[str, float | None] = {}
-        for text in texts.drop_nulls().unique():
-            try:
-                readable[text] = read_number(text)
-            except CellError:
-                continue
-        if values.dtype != pl.Float64 and readable:
-            read = texts.replace_strict(readable, default=None, return_dtype=pl.Float64)
-            numbers = read.to_numpy(writable=True)
-        strays = (~texts.is_in(list(readable))).arg_true()
+            texts = values.cast(pl.String)
+            known = _readable_numbers(texts)
+            read = texts.replace_strict(known, default=None, return_dtype=pl.Float64)
+            numbers, readable = read.to_numpy(writable=True), list(known)
+        strays = (~texts.is_in(readable)).arg_true()
         return numbers, dict(zip(strays, texts.gather(strays), strict=True))
 
     def labels(self, name: str) -> pl.Series:
@@ -181,10 +177,18 @@ def stack(tables: Sequence[Table]) -> Table:
 
 def _common_type(columns: Sequence[Column]) -> ColumnType:
     types = {column.type for column in columns if column.distinct}
+    if "number" in types and all(map(_holds_only_scores, columns)):
+        return "number"
     if len(types) <= 1:
         return types.pop() if types else "empty"
     # A small file can make a code look like an id, or a category like text, but not the reverse.
     return "category" if "category" in types else "id" if "id" in types else "text"
+
+
+def _holds_only_scores(column: Column) -> bool:
+    if column.type == "category":
+        return all(is_no_score(level.value) for level in column.levels or [])
+    return column.type == "number" or not column.distinct
 
 
 def _piece(table: Table, name: str, column_type: ColumnType) -> tuple[pl.Series, pl.Series]:
@@ -193,9 +197,17 @@ def _piece(table: Table, name: str, column_type: ColumnType) -> tuple[pl.Series,
     values = table.frame.get_column(name, default=blank)
     if column_type not in ("number", "date"):
         return (blank if values is blank else table.labels(name)), blank
-    if values.null_count() == len(values):
+    if values.dtype == pl.String or not values.count():
         values = blank.cast(pl.Float64 if column_type == "number" else pl.Date)
     return values, table.unread.get(name, blank)
+
+
+def _readable_numbers(texts: pl.Series) -> dict[str, float | None]:
+    readable: dict[str, float | None] = {"": None}
+    for text in texts.drop_nulls().unique():
+        with suppress(CellError):
+            readable[text] = read_number(text)
+    return readable
 
 
 def _iso_dates(dates: pl.Series) -> pl.Series:

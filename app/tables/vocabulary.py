@@ -31,19 +31,24 @@ NO_SCORE = NO_GRADE | {
     "暂无", "無",
 }  # fmt: skip
 
-# May stand beside a number in its cell.
-UNITS = frozenset({
-    "%", "$", "€", "£", "¥", "usd", "eur", "gbp", "元", "分", "岁", "次", "天", "人", "小时", "分钟",
-    "pt", "pts", "point", "points", "mark", "marks", "s", "sec", "ms", "min", "mins", "minutes",
-    "h", "hr", "hrs", "hour", "hours", "day", "days", "weeks", "yr", "yrs", "years", "mg", "g",
-    "kg", "lb", "lbs", "mm", "cm", "m", "km", "m2", "m3", "ml", "l", "kg/m3", "mg/l", "kpa", "mpa",
-    "kw", "kwh", "°c", "°f",
+# May stand beside any number.
+SIGNS_OF_NUMBER = frozenset({
+    "%", "$", "€", "£", "¥", "元", "分", "岁", "次", "人", "pt", "pts", "point", "points", "mark",
+    "marks",
 })  # fmt: skip
+
+# The rest may stand only beside a column's numbers as a whole: 90 min among hours is not 90.
+UNITS = SIGNS_OF_NUMBER | {
+    "usd", "eur", "gbp", "天", "小时", "分钟", "s", "sec", "ms", "min", "mins", "minutes", "h",
+    "hr", "hrs", "hour", "hours", "day", "days", "weeks", "yr", "yrs", "years", "mg", "g", "kg",
+    "lb", "lbs", "mm", "cm", "m", "km", "m2", "m3", "ml", "l", "kg/m3", "mg/l", "kpa", "mpa",
+    "kw", "kwh", "°c", "°f",
+}  # fmt: skip
 
 # Each from the lowest grade to the highest; spellings of one grade stand side by side.
 GRADE_SCALES = (
-    ("不及格", "不合格", "不通过", "差", "及格", "合格", "通过", "中", "中等", "良", "良好", "优", "優",
-     "优秀", "優秀"),
+    ("不及格", "不合格", "不通过", "差", "及格", "合格", "通过", "中", "中等", "良", "良好",
+     "优", "優", "优秀", "優秀"),
     ("u", "f", "e", "e+", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a", "a+", "a*"),
     ("fail", "pass", "credit", "merit", "distinction", "high distinction"),
     ("very poor", "poor", "fair", "satisfactory", "average", "good", "very good", "excellent"),
@@ -57,9 +62,7 @@ MONTHS = (
 
 # --- Headers: patterns for a whole header, split into lower-case words ---
 
-_PERSON = (
-    "student|pupil|learner|candidate|user|person|participant|subject id|patient|employee|stu|child"
-)
+_PERSON = "student|pupil|learner|candidate|user|person|participant|subject id|patient|employee|stu"
 PERSON_ID = (
     rf"(.* )?({_PERSON}|roll|matric\w*|admission|registration|enrol+ment|exam|seat|sis|login|"
     rf"national) ?(id|number|no|nr|num|code)( \d+)?|id ?({_PERSON}|number|no)|id|uid|uuid|guid|sid|"

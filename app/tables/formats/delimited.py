@@ -84,22 +84,31 @@ def _line_lengths(data: bytes, delimiter: str) -> NDArray[np.int64] | None:
     text = np.frombuffer(data, np.uint8)
     beside_quote = np.zeros(256, bool)
     beside_quote[[_QUOTE, _NEWLINE, ord(delimiter)]] = True
-    totals, cells_so_far, quotes_so_far = [], 0, 0
+    totals, breaks_so_far, quotes_so_far = [], 0, 0
     for start in range(0, len(text), _BLOCK_BYTES):
         block = text[start : start + _BLOCK_BYTES]
-        ends = np.flatnonzero((block == ord(delimiter)) | (block == _NEWLINE))
-        is_quote = block == _QUOTE
+        is_break, is_end, is_quote = block == ord(delimiter), block == _NEWLINE, block == _QUOTE
         if (inside := quotes_so_far % 2) or is_quote.any():
             quotes = np.flatnonzero(is_quote) + start
             # The data ends in a newline, so both index -1 and one past any quote are fine.
             before, after = text[quotes[inside::2] - 1], text[quotes[1 - inside :: 2] + 1]
             if not (beside_quote[before].all() and beside_quote[after].all()):
                 return None
-            ends = ends[np.logical_xor.accumulate(is_quote)[ends] == bool(inside)]
+            outside = np.logical_xor.accumulate(is_quote) == bool(inside)
+            is_break, is_end = is_break & outside, is_end & outside
             quotes_so_far += len(quotes)
-        totals.append(np.flatnonzero(block[ends] == _NEWLINE) + 1 + cells_so_far)
-        cells_so_far += len(ends)
-    return None if quotes_so_far % 2 else np.diff(np.concatenate(totals), prepend=0)
+        totals.append(breaks_so_far + _count_before(is_break, np.flatnonzero(is_end)))
+        breaks_so_far += int(np.count_nonzero(is_break))
+    breaks: NDArray[np.int64] = np.diff(np.concatenate(totals), prepend=0)
+    return None if quotes_so_far % 2 else breaks + 1
+
+
+def _count_before(mask: NDArray[np.bool_], places: NDArray[np.intp]) -> NDArray[np.int64]:
+    """`np.cumsum(mask)` just before each place, worked out 64 flags at a time."""
+    words = np.packbits(np.pad(mask, (0, -len(mask) % 64)), bitorder="little").view("<u8")
+    word, bit = np.divmod(places, 64)
+    through_word = np.cumsum(np.bitwise_count(words), dtype=np.int64)[word]
+    return np.asarray(through_word - np.bitwise_count(words[word] >> bit.astype(np.uint64)))
 
 
 def _requoted(data: bytes, delimiter: str, settings: Settings) -> tuple[bytes, NDArray[np.int64]]:

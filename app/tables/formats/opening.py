@@ -1,5 +1,6 @@
 """Telling a file's format from its content."""
 
+import math
 import re
 from pathlib import Path
 
@@ -43,7 +44,11 @@ def open_grid(path: Path, signature: bytes, options: ReadOptions, settings: Sett
 
 
 def _decode(path: Path, encodings: list[str]) -> tuple[str, str]:
-    match = from_bytes(path.read_bytes(), cp_isolation=encodings).best()
+    # The defaults suit prose. They take a table's punctuation for a bad decoding, enough to
+    # overrule a byte-order mark or the user; short samples and no threshold halve the mistakes.
+    match = from_bytes(
+        path.read_bytes(), cp_isolation=encodings, steps=10, chunk_size=64, threshold=math.inf
+    ).best()
     if match is None:
         raise InvalidInputError(
             "unreadable_text",

@@ -16,6 +16,7 @@ from app.tables.inference.numbers import (
     cast_numbers,
     mostly_words,
     parse_numbers,
+    sample_of,
     settle,
 )
 from app.tables.inference.roles import digits_type, header_role, words_type
@@ -25,7 +26,8 @@ from app.tables.profiling import grade_scale
 from app.tables.wording import row_list
 
 _SAMPLE = 60
-_SERIAL_DAYS = (20_000, 60_000)  # 1954 to 2064.
+# As spreadsheets count days: 1954 to 2064, and 2015 to 2035.
+_LIVING_DAYS, _RECENT_DAYS = (20_000, 60_000), (42_000, 49_500)
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def type_columns(
     if options.decimal == "," or any("," in parsed.marks() for parsed in written):
         numeric = [
             parse_numbers(parsed.cells, parsed.with_point, both_marks=True)
-            if parsed.with_comma is None
+            if parsed.with_comma is None and parsed.cells.str.contains(".", literal=True).any()
             else parsed
             for parsed in numeric
         ]
@@ -89,7 +91,7 @@ def _draft(
         found = digits_type(cells, parsed.likeliest(), role)
         return parsed if found == "number" else _as_labels(cells, found, rows)
     distinct = cells.drop_nulls().unique(maintain_order=True)
-    sample = distinct.gather_every(len(distinct) // _SAMPLE + 1).to_list()
+    sample = sample_of(distinct, _SAMPLE)
     if look_like_dates(sample):
         dates = _as_dates(cells, options, serials=False)
         if 2 * dates.values.count() > sum(not is_no_score(text) for text in sample):
@@ -137,6 +139,11 @@ def _as_dates(cells: pl.Series, options: ReadOptions, *, serials: bool) -> Typed
         return TypedColumn(cells, read_labels(cells), "text", notices)
 
 
+def _could_be_day_counts(name: str, values: Floats) -> bool:
+    low, high = _LIVING_DAYS if header_role(name) == "date" else _RECENT_DAYS
+    return bool(low < np.fmin.reduce(values) and np.fmax.reduce(values) < high)
+
+
 def _number_notices(parsed: ParsedNumbers, values: Floats) -> list[Notice]:
     name, found = parsed.cells.name, {}
     if parsed.unit not in ("", "%"):
@@ -147,7 +154,7 @@ def _number_notices(parsed: ParsedNumbers, values: Floats) -> list[Notice]:
             found["mixed_percentages"] = (
                 "mixes percentages with fractions: 85% is read as 85, and 0.85 as 0.85."
             )
-    if header_role(name) == "date" and _SERIAL_DAYS[0] < np.nanmin(values) < _SERIAL_DAYS[1]:
+    if _could_be_day_counts(name, values):
         found["possible_dates"] = (
             "may hold a spreadsheet's day counts. Set its type to date in `types` if so."
         )

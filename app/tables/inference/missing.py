@@ -38,10 +38,10 @@ def missing_notices(
         return []
     blank = column.values.is_null().to_numpy()
     if unread is not None:
-        indices = unread.is_not_null().arg_true().to_numpy()
-        blank = blank & unread.is_null().to_numpy()
+        worded = unread.is_not_null().to_numpy()
+        blank = blank & ~worded
         by_text = defaultdict(list)
-        for text, row in zip(unread.drop_nulls(), rows[indices].tolist(), strict=True):
+        for text, row in zip(unread.drop_nulls(), rows[worded].tolist(), strict=True):
             by_text[text].append(row)
         labels = column.type not in ("number", "date")
         markers = [t for t in by_text if is_no_score(t) or (labels and t in PROGRAM_NULLS)]
@@ -77,8 +77,8 @@ def without_flagged_zeros(
         if is_score and zeros.any() and flagged[zeros].all():
             changed[name] = column.values.set(pl.Series(zeros), None)
             message = (
-                f"Column {name!r}: read 0 as missing in {row_list(rows[zeros])}, flagged as absent, "
-                "deferred or void. Set `keep_flagged_zeros` to keep the zeros."
+                f"Column {name!r}: read 0 as missing in {row_list(rows[zeros])}, flagged as "
+                "absent, deferred or void. Set `keep_flagged_zeros` to keep the zeros."
             )
             notices.append(Notice(code="flagged_zeros", message=message))
     return changed, notices

@@ -1,5 +1,6 @@
 """A column of text as numbers: cast first, and clean only the cells that fail."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,11 +15,12 @@ from app.tables.cells import LARGEST_NUMBER, DecimalMark, WrittenNumber, is_no_s
 from app.tables.columns import fold
 from app.tables.grid import THREE_DECIMALS
 from app.tables.profiling import level_counts
+from app.tables.vocabulary import SIGNS_OF_NUMBER
 from app.tables.wording import quoted
 
 Floats = NDArray[np.float64]
 
-_SAMPLE = 200
+_SAMPLE, _UNIT_SAMPLE = 200, 20
 _SIMPLE = r"^-?[0-9]+([.,][0-9]+)?$"
 _NOT_FINITE = frozenset({"nan", "inf", "infinity", "∞"})
 # With no more different numbers than this, a word that recurs is one more level: K, 1, 2, 3, 4+.
@@ -46,7 +48,7 @@ class ParsedNumbers:
     def marks(self) -> set[DecimalMark]:
         """The decimal marks that some cell can't be read without."""
         if self.with_comma is None:
-            return {"."} if (self.with_point % 1 > 0).any() else set()
+            return {"."} if (self.with_point > np.floor(self.with_point)).any() else set()
         point, comma = ~np.isnan(self.with_point), ~np.isnan(self.with_comma)
         needed: dict[DecimalMark, NDArray[np.bool_]] = {".": point & ~comma, ",": comma & ~point}
         return {mark for mark, cells in needed.items() if cells.any()}
@@ -72,15 +74,20 @@ def cast_numbers(columns: Sequence[pl.Series]) -> list[Floats]:
     return [values.to_numpy() for values in frame.cast(pl.Float64, strict=False)]
 
 
+def sample_of(cells: pl.Series, size: int) -> list[str]:
+    """At most `size` filled cells, evenly spaced."""
+    present = cells.drop_nulls()
+    return present.gather_every(len(present) // size + 1).to_list()
+
+
 def mostly_words(cells: pl.Series, cast: Floats) -> bool:
     """A quick look, to spare a column of names from being parsed cell by cell."""
     if 2 * np.count_nonzero(~np.isnan(cast)) >= len(cells) - cells.null_count():
         return False
-    present = cells.drop_nulls()
-    sample = Counter(present.gather_every(len(present) // _SAMPLE + 1).to_list())
-    numbers = sum(count for text, count in sample.items() if parse_number(text))
-    words = sum(count for text, count in sample.items() if _is_word(text)) - numbers
-    return words > 3 * numbers + 1
+    sample = Counter(sample_of(cells, _SAMPLE))
+    numbers = {text for text in sample if re.match(_SIMPLE, text) or parse_number(text)}
+    words = sum(count for text, count in sample.items() if text not in numbers and _is_word(text))
+    return words > 3 * sum(sample[text] for text in numbers) + 1
 
 
 def parse_numbers(
@@ -92,9 +99,11 @@ def parse_numbers(
         return ParsedNumbers(cells, values)
     values = np.where(unread, np.nan, values)
     failed = cells.filter(pl.Series(unread)).drop_nulls()
-    if not both_marks and not failed.str.contains(r"\d").any():
-        return ParsedNumbers(cells, values, words=_words(level_counts(failed)))
-    return _parse_written(cells, failed)
+    if not both_marks and len(failed) < len(cells) // 2:
+        counts = level_counts(failed)
+        if not any(map(parse_number, counts)):
+            return ParsedNumbers(cells, values, words=_words(counts))
+    return _parse_written(cells)
 
 
 def settle(
@@ -117,9 +126,10 @@ def settle(
         return parsed.likeliest(chosen), []
     name, row, text = parsed.cells.name, int(rows[ambiguous[0]]), parsed.cells[int(ambiguous[0])]
     has_comma = parsed.cells.gather(ambiguous).str.contains("[,，]").any()
-    if not own and len(in_file) == 1:
-        (mark,) = in_file
-    elif not own and (not has_comma or (delimiter == "," and "," not in in_file)):
+    mark: DecimalMark
+    if not own and in_file == {","} and (has_comma or delimiter != ","):
+        mark = ","
+    elif not own and (not has_comma or in_file == {"."} or (delimiter == "," and not in_file)):
         mark = "."
     else:
         raise InvalidInputError(
@@ -139,11 +149,9 @@ def settle(
     return parsed.likeliest(mark), [Notice(code="decimal_assumed", message=message)]
 
 
-def _parse_written(cells: pl.Series, failed: pl.Series) -> ParsedNumbers:
+def _parse_written(cells: pl.Series) -> ParsedNumbers:
     """Digits with at most one mark and the usual unit are read in bulk, the rest one by one."""
-    sample = (parse_number(text) for text in failed.head(_SAMPLE // 10))
-    units = Counter(written.unit for written in sample if written and written.unit)
-    unit = max(units, key=units.__getitem__, default="")
+    unit = _usual_unit(cells)
     bare = cells.str.strip_chars()
     if unit:
         bare = bare.str.strip_suffix(unit).str.strip_prefix(unit).str.strip_chars()
@@ -151,14 +159,14 @@ def _parse_written(cells: pl.Series, failed: pl.Series) -> ParsedNumbers:
     simple = _matches(bare, _SIMPLE) & (np.abs(decimal) <= LARGEST_NUMBER)
     decimal = np.where(simple, decimal, np.nan)
     grouped = np.where(_matches(bare, f"^{THREE_DECIMALS}$"), np.round(decimal * 1000), np.nan)
-    with_point = np.where(_matches(bare, ","), grouped, decimal)
-    with_comma = np.where(_matches(bare, r"\."), grouped, decimal)
+    with_point = np.where(_matches(bare, ",", literal=True), grouped, decimal)
+    with_comma = np.where(_matches(bare, ".", literal=True), grouped, decimal)
 
     others = np.flatnonzero(~simple & cells.is_not_null().to_numpy())
     texts = cells.gather(others).to_list()
     counts = Counter(texts)
     read = {text: written for text in counts if (written := parse_number(text))}
-    unit = unit or next((written.unit for written in read.values() if written.unit), "")
+    unit = unit or min({written.unit for written in read.values()} & SIGNS_OF_NUMBER, default="")
     # Grams among kilograms must not pass for kilograms.
     read = {text: written for text, written in read.items() if written.unit in ("", unit)}
     unreadable = WrittenNumber(None, None, "")
@@ -168,8 +176,15 @@ def _parse_written(cells: pl.Series, failed: pl.Series) -> ParsedNumbers:
     return ParsedNumbers(cells, with_point, with_comma, words, unit)
 
 
-def _matches(cells: pl.Series, pattern: str) -> NDArray[np.bool_]:
-    return cells.str.contains(pattern).fill_null(False).to_numpy()
+def _usual_unit(cells: pl.Series) -> str:
+    """The unit that at least half of the numbers carry, if there is one."""
+    sample = map(parse_number, sample_of(cells, _UNIT_SAMPLE))
+    units = Counter(written.unit for written in sample if written)
+    return next((unit for unit, count in units.items() if unit and 2 * count >= units.total()), "")
+
+
+def _matches(cells: pl.Series, pattern: str, *, literal: bool = False) -> NDArray[np.bool_]:
+    return cells.str.contains(pattern, literal=literal).fill_null(False).to_numpy()
 
 
 def _words(counts: dict[str, int]) -> dict[str, int]:

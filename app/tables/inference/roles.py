@@ -46,7 +46,8 @@ def digits_type(cells: pl.Series, numbers: NDArray[np.float64], role: Role | Non
     if not len(present) or present.min() < 0 or (present != np.floor(present)).any():
         return "number"
     # 05 may be a score or a month, but nobody pads a measurement to 005.
-    padded = cells.str.contains(r"""^[\s='"]*[0０]\d\d+[\s"]*$""").any()
+    is_long = (cells.str.len_bytes() > 2).any()
+    padded = is_long and cells.str.contains(r"""^[\s='"]*[0０]\d\d+[\s"]*$""").any()
     largest = present.max()
     if largest >= 1e15 and cells.str.contains(r"^\W*\d{16,}\W*$").any():
         return "id"
@@ -57,7 +58,7 @@ def digits_type(cells: pl.Series, numbers: NDArray[np.float64], role: Role | Non
     if padded or role == "code":
         return "id" if _mostly_distinct(distinct, len(present)) else "category"
     if role == "person":
-        return "id" if distinct > 2 or distinct == len(present) else "number"
+        return "id" if largest > 1 else "number"
     if role == "row_number":
         counts_up = (np.diff(present) == 1).mean() > 0.5 if len(present) > 1 else True
         return "id" if counts_up or (np.diff(present) > 0).all() else "number"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from app.errors import InvalidInputError
 from app.tables.columns import fold
 from app.tables.inference.roles import header_role
-from app.tables.layout.rows import Row, look_at
+from app.tables.layout.rows import Row, filled_counts, look_at
 from app.tables.vocabulary import ANNOTATION, NAMES_TOO, NOTE, TEST_STUDENTS, UNITS
 
 EDGE_ROWS = 40
@@ -129,8 +129,7 @@ def notes(body: Body, summaries: set[int]) -> list[int]:
         if not _is_note(body, row, set_apart=after_summary or body.follows_blank(row)):
             break
         found.append(row.index)
-    lone = body.cells.select(pl.sum_horizontal(pl.all().is_not_null()) == 1).to_series()
-    for row in body.rows_where(lone):
+    for row in body.rows_where(filled_counts(body.cells) == 1):
         heading = len(body.usual) > 2 and row.words & body.numeric
         if heading or (row.words and (row.is_labelled or row.first.startswith("#"))):
             found.append(row.index)

@@ -20,11 +20,12 @@ from app.tables.layout.body import (
     repeats,
 )
 from app.tables.layout.header import column_names, find_header, join_levels
-from app.tables.layout.rows import Row, look_at, numeric_columns
+from app.tables.layout.rows import Row, filled_counts, look_at, numeric_columns
 from app.tables.layout.summaries import summaries
 from app.tables.options import ReadOptions, Source
 from app.tables.wording import counted, row_list
 
+_MAX_PREAMBLE = 1000
 _SPACE = " \t\n\r\xa0\u3000\u200b\ufeff\x00\x1a"
 
 
@@ -74,7 +75,10 @@ def find_table(grid: Grid, options: ReadOptions) -> TextTable:
     ledger.leave_out(np.flatnonzero(empty), "blank_rows", "empty")
 
     indices = np.flatnonzero(~ledger.left_out[:height] & ~blank)
-    start = min(options.header_row or 1, height + 1) - 1
+    if options.header_row is None:
+        start = _end_of_long_preamble(cells, indices[:_MAX_PREAMBLE])
+    else:
+        start = min(options.header_row, height + 1) - 1
     head = look_at(cells, indices[indices >= start][:EDGE_ROWS])
     if not head:
         raise _no_rows()
@@ -111,6 +115,17 @@ def find_table(grid: Grid, options: ReadOptions) -> TextTable:
         source=grid.source.model_copy(update={"header_row": first + 1 if levels else 0}),
         notices=grid.notices + ledger.notices + (naming if levels else []),
     )
+
+
+def _end_of_long_preamble(cells: pl.DataFrame, indices: NDArray[np.int64]) -> int:
+    """Where to look for the header, when instruments write pages of remarks above it."""
+    if len(indices) <= EDGE_ROWS // 2:
+        return 0
+    filled = filled_counts(cells.head(int(indices[-1]) + 1))[indices]
+    wide = 2 * filled > filled.max()
+    first = int(wide.argmax())
+    is_long = first > EDGE_ROWS // 2 and wide[first:].mean() > 0.5 and len(wide) - first > 2
+    return int(indices[first - EDGE_ROWS // 4]) if is_long else 0
 
 
 def _leave_out_extras(body: Body, above: Sequence[Row], ledger: _Ledger) -> None:

@@ -98,7 +98,8 @@ def _main_row(head: Sequence[Row], numeric: frozenset[int]) -> int:
         row, above = head[later], head[at:later]
         wider = all(len(row.filled) > len(other.filled) for other in above)
         details = all(other.is_labelled for other in above) and not row.is_labelled
-        set_apart = row.index > above[-1].index + 1 and not above[0].names_columns(numeric)
+        has_data = above[0].names_columns(numeric) and any(o.numbers & numeric for o in above)
+        set_apart = row.index > above[-1].index + 1 and not has_data and row.words >= above[0].words
         if len(row.filled) < len(above[0].filled) and not details:
             continue
         if numeric:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from app.tables.cells import clean_text, parse_number
 from app.tables.columns import fold
@@ -15,6 +17,7 @@ from app.tables.vocabulary import NO_SCORE
 Kind = Literal["blank", "marker", "number", "word"]
 
 _LABELLED = re.compile(r"[^\d:：]{1,40}[:：]")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?").fullmatch
 _MAX_WORDS_ABOVE = 5
 
 
@@ -63,6 +66,14 @@ def look_at(cells: pl.DataFrame, indices: Iterable[int]) -> list[Row]:
     return rows
 
 
+def filled_counts(cells: pl.DataFrame) -> NDArray[np.int64]:
+    counts = np.full(cells.height, cells.width)
+    for values in cells:
+        if values.has_nulls():
+            counts -= values.is_null().to_numpy()
+    return counts
+
+
 def numeric_columns(rows: Sequence[Row]) -> frozenset[int]:
     """The columns that hold mostly numbers once their first number is reached."""
     numeric = set()
@@ -76,7 +87,7 @@ def numeric_columns(rows: Sequence[Row]) -> frozenset[int]:
 
 
 def _kind(text: str) -> Kind:
-    return "number" if text.replace(".", "", 1).isdecimal() else _written_kind(text[:100])
+    return "number" if _PLAIN_NUMBER(text) else _written_kind(text[:100])
 
 
 @lru_cache(maxsize=1024)

@@ -3,20 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from typing import SupportsFloat
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.tables.columns import fold
-from app.tables.inference.numbers import parse_numbers
+from app.tables.inference.numbers import Floats, parse_numbers
 from app.tables.layout.body import Body
 from app.tables.layout.rows import Row
 from app.tables.vocabulary import NAMES_TOO, SUMMARIES
 
 _CHECKED_COLUMNS = 12
 
-Floats = NDArray[np.float64]
-_STATISTICS: dict[str, tuple[Callable[[Floats], float], ...]] = {
+_STATISTICS: dict[str, tuple[Callable[[Floats], SupportsFloat], ...]] = {
     "sum": (np.nansum,),
     "mean": (np.nanmean, lambda values: np.nansum(values) / len(values)),
     "other": (np.nanmax, np.nanmin, np.nanmedian, len, lambda values: np.nanstd(values, ddof=1)),
@@ -73,7 +73,7 @@ class _Numbers:
             decimals = re.search(r"[.,](\d+)\D*$", row.cells[column])
             rounding = 0.51 * 10.0 ** -min(len(decimals[1]) if decimals else 0, 6)
             agreeing += np.isfinite(values[indices]).sum() > 1 and any(
-                abs(measure(values[indices]) - values[row.index]) <= rounding
+                abs(float(measure(values[indices])) - values[row.index]) <= rounding
                 for measure in _STATISTICS[statistic]
             )
         return 2 * agreeing > len(columns)

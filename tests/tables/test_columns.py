@@ -1,0 +1,62 @@
+import pytest
+
+from app.errors import InvalidInputError
+from app.tables.columns import find_column, match_headers
+from app.tables.wording import row_list
+
+
+def test_names_match_whatever_their_case_spacing_and_unicode_form():
+    assert find_column(["Final  Exam", "Café"], " final exam") == "Final  Exam"
+    assert find_column(["Café", "G3"], "CAFE\u0301") == "Café"
+    assert find_column(["Café", "G3"], "Ｇ３") == "G3"
+
+
+def test_an_unknown_column_gets_a_suggestion():
+    with pytest.raises(InvalidInputError, match="Did you mean 'absences'"):
+        find_column(["age", "absences"], "absenses")
+
+
+def test_next_terms_headers_match_with_a_notice():
+    wanted = ["Quiz 1 (9002)", "Labs [Total Pts: 400 Score] |70003", "study_time", "Section"]
+    headers = ["section", "Study Time", "Labs [Total Pts: 400 Score] |81", "Quiz 1 (9517)"]
+
+    match = match_headers(wanted, headers, None)
+
+    assert list(match.found.values()) == headers[::-1]
+    assert "'Quiz 1 (9517)' as 'Quiz 1 (9002)'" in match.notices[0].message
+
+
+@pytest.mark.parametrize(
+    ("wanted", "headers"),
+    [
+        ("Quiz (9002)", ["Quiz (9517)", "Quiz (9518)"]),
+        ("Quiz 1", ["Quiz 2"]),
+        ("Quiz (1)", ["Quiz (2)"]),
+        ("Quiz 1.1", ["Quiz 11"]),
+        ("Score (%)", ["Score"]),
+        ("Labs [Total Pts: 400 Score] |70003", ["Labs [Total Pts: 100 Score] |81"]),
+    ],
+)
+def test_a_doubtful_header_is_only_suggested(wanted, headers):
+    match = match_headers([wanted], headers, None)
+
+    assert (match.found, match.missing) == ({}, [wanted])
+    assert match.suggestions == {headers[0]: wanted}
+
+
+def test_a_mapping_comes_before_names():
+    match = match_headers(["G1", "G2"], ["G1", "G2", "Autumn"], {"autumn": "g1", "G1": "G2"})
+    assert match.found == {"G1": "Autumn", "G2": "G1"}
+
+
+def test_a_mapping_must_be_one_to_one_from_real_headers():
+    with pytest.raises(InvalidInputError, match="two headers"):
+        match_headers(["G1"], ["a", "b"], {"a": "G1", "b": "G1"})
+    with pytest.raises(InvalidInputError, match="no column 'c'"):
+        match_headers(["G1"], ["a", "b"], {"c": "G1"})
+
+
+def test_lists_of_rows_stay_short():
+    assert row_list([4]) == "row 4"
+    assert row_list([1, 2, 5, 6, 7, 8, 20]) == "rows 1, 2, 5-8, 20"
+    assert row_list(range(1, 2000, 2)).endswith("37, 39 and 980 more")
