@@ -1,0 +1,1 @@
+"""Scorecast beside MLServer and BentoML, under load from wrk."""
