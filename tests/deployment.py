@@ -104,6 +104,8 @@ class Deployment:
         self.folder = folder
         self.settings = {"data_dir": folder / "data", "database_url": database_url, **settings}
         self.processes = []
+        # Further environment variables, and 0 to give each process a group of its own.
+        self.variables, self.process_group = {}, None
 
     def environment(self, **settings):
         ours = {
@@ -118,7 +120,8 @@ class Deployment:
         with log.open("w") as output:
             process = subprocess.Popen(
                 [SCORECAST, *map(str, arguments)],
-                env=self.environment(**settings),
+                env=self.environment(**settings) | self.variables,
+                process_group=self.process_group,
                 cwd=self.folder,
                 stdout=output,
                 stderr=subprocess.STDOUT,
@@ -131,6 +134,10 @@ class Deployment:
         """An admin's client for a new server, whose process is its `process`."""
         port = free_port()
         process = self.start("serve", "--port", port, *arguments, **settings)
+        return self.connect(process, port, **settings)
+
+    def connect(self, process, port, **settings):
+        """The same for a server that has been started, once it is ready."""
         url = f"http://127.0.0.1:{port}"
 
         def is_up():
