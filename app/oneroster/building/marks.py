@@ -31,7 +31,7 @@ def read_results(results: pl.DataFrame) -> pl.DataFrame:
     """The active results, with `score` as a number where it is a grade, and null elsewhere."""
     is_graded = pl.col("state").fill_null(GRADED) == GRADED
     number = read_numbers(pl.col("score"))
-    return results.filter("active").select(
+    return results.filter("active", pl.col("item").is_not_null()).select(
         "item",
         "student",
         "state",

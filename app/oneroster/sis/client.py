@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 
@@ -78,8 +79,17 @@ class Sis:
         self._token = ""
         self._renew_at = 0.0
 
-    def address(self, table: str) -> str:
-        """Of the service that holds a table."""
+    def address(self, table: str, id: str | None = None, *, of_class: str | None = None) -> str:
+        """Of a collection, of one record in it, or of a class's part of it."""
+        steps = [table] if of_class is None else ["classes", of_class, table]
+        steps += [] if id is None else [id]
+        # An id may be any text, and a client would resolve one that is "..".
+        path = "/".join(
+            quote(step, safe="") if step.strip(".") else "%2E" * len(step) for step in steps
+        )
+        return f"{self._service(table)}/{path}"
+
+    def _service(self, table: str) -> str:
         connection = self.connection
         base = connection.base_url.rstrip("/")
         if not _SERVICE_PATH.search(base):

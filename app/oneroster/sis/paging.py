@@ -52,28 +52,29 @@ def _read_once(
     total = _total(answer)
     parts: list[Part] = []
     seen: set[str] = set()
-    follows_links = False
+    count, follows_links = 0, False
     # A short page proves nothing, as a server may have a cap of its own: only an empty one does.
     while records := _records(answer, table):
         ids = {str(record["sourcedId"]) for record in records}
-        if ids == seen and (len(seen) == total or len(seen) > size):
+        if ids == seen and (count == total or count > size):
             break  # It does not page, and sends everything each time.
-        if len(ids) < len(records) or not seen.isdisjoint(ids):
+        if not seen.isdisjoint(ids):
             return None
-        if total is not None and len(seen) < total and _total(answer) not in (None, total):
+        if total is not None and count < total and _total(answer) not in (None, total):
             return None
         seen |= ids
+        count += len(records)
         parts.append(keep(records))
         link = _same_server_link(answer, url)
         if follows_links and answer.next_link is None:
             break
         follows_links = link is not None
-        answer = sis.call("GET", link or page_at(len(seen)), action)
-        if answer.status in (400, 404, 416) and len(seen) == total:
+        answer = sis.call("GET", link or page_at(count), action)
+        if answer.status in (400, 404, 416) and count == total:
             break  # It takes a page past the end for a mistake.
         if not answer.is_success:
             raise _broke_off(answer, table)
-    return None if len(seen) < (total or 0) else parts
+    return None if count < (total or 0) else parts
 
 
 def _records(answer: Answer, table: str) -> list[Record]:

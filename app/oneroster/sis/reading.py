@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from urllib.parse import quote
 
 import polars as pl
 
@@ -18,7 +17,7 @@ _NOT_OFFERED = (403, 404, 405, 501)
 
 
 def read_table(
-    sis: Sis, table: str, *, within: str = "", extra: Mapping[str, Source] | None = None
+    sis: Sis, table: str, *, of_class: str | None = None, extra: Mapping[str, Source] | None = None
 ) -> pl.DataFrame:
     sources = LAYOUTS[table].columns | dict(extra or {})
     keys = {name: source.keys or source.headers for name, source in sources.items()}
@@ -31,7 +30,7 @@ def read_table(
         cells = {name: [_cell(record, keys[name]) for record in records] for name in sources}
         return pl.DataFrame(cells, schema)
 
-    pages = read_all(sis, f"{sis.address(table)}{within}/{table}", table, keep, wishes)
+    pages = read_all(sis, sis.address(table, of_class=of_class), table, keep, wishes)
     texts = pl.concat([keep([]), *pages], rechunk=True)
     return typed(texts, sources, lambda index: f"The SIS's {table}, record {index + 1}")
 
@@ -56,9 +55,8 @@ def read_class_results(
     parts = []
     for done, class_id in enumerate(classes):
         progress(done / len(classes))
-        within = "/classes/" + quote(class_id, safe="").replace(".", "%2E")
         try:
-            parts.append(read_table(sis, "results", within=within, extra=extra))
+            parts.append(read_table(sis, "results", of_class=class_id, extra=extra))
         except ScorecastError as error:
             if not _is_not_offered(error):
                 raise
