@@ -74,7 +74,7 @@ PERSON = rf"{_PERSON}|学生|學生|考生"
 PERSON_NAME = (
     rf"(({_PERSON}|first|last|full|given|family|middle|preferred|display|legal|sortable|parent|"
     r"guardian)( s)? ?)*names?|surname|forename|last ?first|(vor|nach)name|nom|prénom|nombre|nome|"
-    r"apellidos?|.*姓名|名字|姓|名"
+    r"apellidos?|first|last|.*姓名|名字|姓|名"
 )
 # Names a thing: an id when it is different in most rows, else a category.
 CODE = (
@@ -99,15 +99,16 @@ SUMMARIES = {
     "sum": r"(grand |sub-?)?totals?|sum|summe|gesamt|合计|合計|总计|總計|小计|总和|总分",
     "mean": r"((class|course|overall|group) )?(averages?|mean|avg\.?)|mittelwert|durchschnitt|"
     r"moyenne|promedio|média|(班级|年级)?(平均|均)(分|值|成绩)?",
-    "other": r"median|max(imum)?|min(imum)?|highest|lowest|count|sd|std\.?( ?dev)?|stdev|"
-    r"standard deviation|pass rate|最高分?|最低分?|中位数|标准差|及格率|优秀率|(实考|应考|总)?人数",
+    "other": r"median|max(imum)?|min(imum)?|highest|lowest|count|sd|stdev|"
+    r"std\.?( ?dev(iation)?)?|"
+    r"standard deviation|pass rate|最高分?|最低分?|中位数|标准差|及格率|优秀率|.{0,3}人数",
 }
 # Labels that are also people's names.
 NAMES_TOO = frozenset({"max", "min"})
 # How a line under a table begins.
 NOTE = (
     r"notes?\b|source\b|sign(ed|ature)|printed|generated|exported|downloaded|page \d|end of|"
-    r"copyright|confidential|.*(签名|签字|盖章|制表|审核|打印)|说明|备注|注\b|[#*©`(\[=_~-]"
+    r"copyright|confidential|.*(签名|签字|盖章|制表|审核|打印)|说明|备注|注\b|[*©`(\[]|#\D|[=_~-]{3}"
 )
 # The account that a learning platform adds for previewing a course.
 TEST_STUDENTS = frozenset({"student, test", "test student", "student test", "测试学生"})

@@ -17,6 +17,10 @@ AROUND = {
     "units": (HEADER + ",,pts,%\n" + ROWS, "annotation_rows", "row 2"),
     "bracketed": (HEADER + "(id),(text),(10),(100)\n" + ROWS, "annotation_rows", "row 2"),
     "maximum": (HEADER + ",Max,10,100\n" + ROWS, "annotation_rows", "row 2"),
+    "bare maximums": (HEADER + ",,10,100\n" + ROWS, "annotation_rows", "row 2"),
+    "types": (HEADER + "text,text,number,number\n" + ROWS, "annotation_rows", "row 2"),
+    "mean with a count": (CLEAN + ",Average score (n=4),7,67\n", "summary_rows", "row 6"),
+    "unknown statistic": (CLEAN + "Upper quartile,,8.2,74\n", "note_rows", "row 6"),
     "out of": (HEADER + ",,/10,/100\n" + ROWS, "annotation_rows", "row 2"),
     "满分": (HEADER + "满分,,10,100\n" + ROWS, "annotation_rows", "row 2"),
     "blank": (HEADER + FIRST + " , ,,\n" + REST + "\n", "blank_rows", "rows 4, 7"),
@@ -63,6 +67,8 @@ LOOKALIKES = {
     "no name last": STUDENTS + ",5,90\n",
     "after a gap": STUDENTS + "\nZoe,5,90\n",
     "words after a gap": "Zoe,5,90\n\nYan,ill,60\n" + STUDENTS[9:],
+    "a formula for a name": STUDENTS + "=cmd(),,\n",
+    "a last rating on the mean": "Good,8,80\nPoor,4,40\nFair,6,60\nAverage,6,60\n",
     "a rating": "Good,8,80\nAverage,6,60\nPoor,4,40\nAverage,6,60\n",
 }
 
@@ -113,6 +119,8 @@ def test_headers(read, header, names):
         ("exam\n12,5\n13\n9,25\n", [(12.5,), (13,), (9.25,)]),
         ("Report,2026\n\nx,y\n1,5\n2,7\n", [(1, 5), (2, 7)]),
         ("x,y\n1,5\n", [(1, 5)]),
+        ("y\noops\n3\n4\n", [(None,), (3,), (4,)]),
+        ("Teacher,Lee\nTerm,Fall\nname,q\nAda,5\nBram,7\n", [("Ada", 5), ("Bram", 7)]),
         ("x  y\n 1   5\n12 7\n", [(1, 5), (12, 7)]),
         ("Survey\ncolour,pet\nred,cat\nblue,dog\n", [("red", "cat"), ("blue", "dog")]),
         ("a,b\nred,\nblue,\n,dog\n", [("red", None), ("blue", None), (None, "dog")]),
@@ -152,6 +160,11 @@ def test_a_row_pushed_right_by_a_stray_delimiter_is_refused(read, refusal, shift
 
     assert (error.code, error.facts["row"]) == ("ragged_rows", 6)
     assert read(CLEAN + shifted, long_rows="skip").row_count == 4
+
+
+def test_one_overlong_row_is_never_taken_for_the_header(refusal):
+    assert refusal("x,y\n1,2\n3,4\n5,6,7,8,9\n7,8\n").code == "ragged_rows"
+    assert refusal("x,y\n1,2\n3,4\na,b,c,d,e\n7,8\n").code == "unclear_header"
 
 
 def test_extra_cells_can_be_kept(read):

@@ -28,7 +28,7 @@ _QUOTE, _NEWLINE = b'"\n'
 def read_delimited(data: bytes, encoding: str, options: ReadOptions, settings: Settings) -> Grid:
     """Split UTF-8 `data` into cells. `encoding` is what the file came in, to be echoed."""
     if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     declared = _SEP_LINE.match(data)
     if options.delimiter:
         delimiter = options.delimiter.replace("tab", "\t")

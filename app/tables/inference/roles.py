@@ -72,7 +72,7 @@ def words_type(sample: list[str], distinct: int, rows: int, role: Role | None) -
         return "id" if codes and role == "person" else "text"
     if _most(sample, r"\S+@\S+\.\w+"):
         return "id"
-    if distinct <= _MAX_CATEGORIES and all(_PERIOD.fullmatch(fold(text)) for text in sample):
+    if distinct <= _MAX_CATEGORIES and all(_is_period(fold(text)) for text in sample):
         return "category"
     if not _mostly_distinct(distinct, rows):
         return "category"
@@ -85,6 +85,11 @@ def words_type(sample: list[str], distinct: int, rows: int, role: Role | None) -
     if distinct > 20 or distinct == rows >= _FEW_ROWS:
         return "id" if codes else "text"
     return "category"
+
+
+def _is_period(key: str) -> bool:
+    is_month = len(key) > 2 and any(month.startswith(key) for month in vocabulary.MONTHS)
+    return is_month or bool(_PERIOD.fullmatch(key))
 
 
 def _mostly_distinct(distinct: int, rows: int) -> bool:

@@ -17,7 +17,7 @@ from app.tables.vocabulary import ANNOTATION, NAMES_TOO, NOTE, TEST_STUDENTS, UN
 
 EDGE_ROWS = 40
 # Rows of one odd kind are looked at one by one only while they are few enough to be odd.
-MAX_ODD_ROWS = 5000
+_MAX_ODD_CELLS = 200_000
 
 _MAX_ANNOTATIONS = 6
 _SENTENCE = 40
@@ -74,7 +74,11 @@ class Body:
         """The body's rows that a mask over the grid picks, unless they are too many to be odd."""
         picked = mask.fill_null(False).to_numpy() if isinstance(mask, pl.Series) else mask
         indices = self.indices[picked[self.indices]]
-        return look_at(self.cells, indices) if len(indices) <= MAX_ODD_ROWS else []
+        return (
+            look_at(self.cells, indices)
+            if len(indices) * self.cells.width <= _MAX_ODD_CELLS
+            else []
+        )
 
 
 def annotations(body: Body) -> list[int]:
@@ -85,15 +89,10 @@ def annotations(body: Body) -> list[int]:
         if re.fullmatch(ANNOTATION, label.rstrip(":")) and labels.count(label) == 1:
             describes = label not in NAMES_TOO or body.is_nobody(row, min(row.filled))
         elif row.numbers & body.numeric:
-            describes = all(_is_bracketed(row.cells[column]) for column in row.filled)
+            bracketed = all(_is_bracketed(row.cells[column]) for column in row.filled)
+            describes = bracketed or _gives_maximums(body, row)
         else:
-            units = {column for column in row.filled if _is_unit(row.cells[column])}
-            unnamed = not (row.words & body.identity) - units
-            worded = row.words & body.measures
-            describes = bool(worded) and (unnamed or (len(worded) > 1 and worded <= units))
-            describes |= bool(body.identity and row.filled & body.measures) and not (
-                row.words or row.numbers
-            )
+            describes = _gives_units(body, row)
         if not describes:
             break
         found.append(row.index)
@@ -130,8 +129,8 @@ def notes(body: Body, summaries: set[int]) -> list[int]:
             break
         found.append(row.index)
     for row in body.rows_where(filled_counts(body.cells) == 1):
-        heading = len(body.usual) > 2 and row.words & body.numeric
-        if heading or (row.words and (row.is_labelled or row.first.startswith("#"))):
+        heading = len(body.usual) > 2 and min(body.usual) in row.words & body.numeric
+        if heading or (row.words and row.is_labelled):
             found.append(row.index)
     return found
 
@@ -155,6 +154,31 @@ def refuse_second_table(body: Body, left_out: NDArray[np.bool_], kept: NDArray[n
             )
 
 
+def _gives_maximums(body: Body, row: Row) -> bool:
+    """Whether it belongs to nobody and no row beats it in any of several columns."""
+    columns = row.numbers & body.measures
+    if not body.identity or body.identity & row.filled or len(columns) < 2:
+        return False
+    return all(
+        other.number(column) <= row.number(column)
+        for other in body.top
+        for column in columns & other.numbers
+    )
+
+
+def _gives_units(body: Body, row: Row) -> bool:
+    """For a row without numbers: whether it describes the columns, rather than an absentee."""
+    worded = row.words & body.measures
+    units = {column for column in row.filled if _is_unit(row.cells[column])}
+    if body.identity and not (row.words & body.identity) - units:
+        return bool(row.filled & body.measures)
+    if worded and worded <= units:
+        return len(worded) > 1 or not body.identity
+    # Words in every column of numbers, and no name that could be a student's.
+    nameless = not body.identity or bool(body.identity & body.numeric)
+    return nameless and len(worded) > 1 and row.filled >= body.numeric & body.usual
+
+
 def _is_note(body: Body, row: Row, *, set_apart: bool) -> bool:
     if not row.words:
         return False
@@ -164,7 +188,9 @@ def _is_note(body: Body, row: Row, *, set_apart: bool) -> bool:
         announced = False  # The data itself reads that way.
     sparse = 2 * len(row.filled) <= len(body.usual)
     if row.numbers & body.numeric:
-        return announced and first in row.words and (sparse or set_apart)
+        in_place_of_id = first in body.identity & body.numeric and len(body.identity) > 1
+        anonymous = in_place_of_id and row.filled & body.identity == {first}
+        return first in row.words and (anonymous or (announced and (sparse or set_apart)))
     if announced:
         return sparse or set_apart or bool(row.words & body.numeric)
     return sparse and (set_apart or first in body.numeric & row.words or len(row.first) > _SENTENCE)

@@ -4,16 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from statistics import median_high
 
 from app.errors import InvalidInputError
 from app.notices import Notice
-from app.tables.cells import clean_text, parse_number
+from app.tables.cells import clean_text
 from app.tables.columns import fold
 from app.tables.inference.roles import header_role
 from app.tables.layout.rows import Row
 from app.tables.options import ReadOptions
 from app.tables.vocabulary import ANNOTATION, UNITS
-from app.tables.wording import listed, quoted
+from app.tables.wording import listed, quoted, row_list
 
 _MAX_LEVELS = 3
 _MAX_NAME = 500
@@ -30,6 +31,7 @@ def find_header(head: Sequence[Row], numeric: frozenset[int], options: ReadOptio
             )
         return _with_lower_levels([head[0]], head[1:], numeric)
     at = _main_row(head, numeric)
+    _refuse_data_above(head[:at], head[at], numeric)
     levels = [head[at]]
     for upper in reversed(head[max(0, at - _MAX_LEVELS + 1) : at]):
         if not _completes(upper, levels):
@@ -90,16 +92,20 @@ def column_names(titles: Sequence[str], options: ReadOptions) -> tuple[list[str]
 
 def _main_row(head: Sequence[Row], numeric: frozenset[int]) -> int:
     """The first wide row, unless what follows shows that it is a title or a detail."""
-    widest = max(len(row.filled) for row in head)
+    # One overlong data row must not make the header look narrow.
+    widest = max(median_high(len(r.filled) for r in head), *(len(r.words) for r in head))
     at = next(i for i, row in enumerate(head) if 2 * len(row.filled) > widest)
     if widest == 2 and sum(len(row.filled) == 2 for row in head) * 2 < len(head) and at > 0:
         return 0 if not head[0].is_labelled else at  # Nearly one column, with a stray cell.
     for later in range(at + 1, len(head) - 1):
         row, above = head[later], head[at:later]
+        if row.numbers & numeric:
+            continue
         wider = all(len(row.filled) > len(other.filled) for other in above)
         details = all(other.is_labelled for other in above) and not row.is_labelled
         has_data = above[0].names_columns(numeric) and any(o.numbers & numeric for o in above)
         set_apart = row.index > above[-1].index + 1 and not has_data and row.words >= above[0].words
+        details |= not has_data and _names_people(row) and not _names_people(above[0])
         if len(row.filled) < len(above[0].filled) and not details:
             continue
         if numeric:
@@ -108,6 +114,20 @@ def _main_row(head: Sequence[Row], numeric: frozenset[int]) -> int:
         elif details or (wider and set_apart):
             at = later
     return at
+
+
+def _refuse_data_above(above: Sequence[Row], header: Row, numeric: frozenset[int]) -> None:
+    scored = [row for row in above if len(row.numbers & numeric) > 1 and not row.is_labelled]
+    if len(scored) > 1:
+        raise InvalidInputError(
+            "unclear_header",
+            f"Row {header.index + 1} looks like the header, but there seems to be data above it, "
+            f"in {row_list([row.index + 1 for row in scored])}. Set `header_row`.",
+        )
+
+
+def _names_people(row: Row) -> bool:
+    return any(header_role(row.cells[column]) in ("person_id", "name") for column in row.words)
 
 
 def _completes(upper: Row, levels: Sequence[Row]) -> bool:
@@ -157,18 +177,13 @@ def _is_data(row: Row, below: Sequence[Row], numeric: frozenset[int]) -> bool:
         return False
     if any(header_role(row.cells[column]) for column in row.words):
         return False
-    values = {column: _number(row, column) for column in sorted(row.numbers & numeric)}
+    values = {column: row.number(column) for column in sorted(row.numbers & numeric)}
     steps = {b - a for a, b in pairwise(values.values())}
     if steps == {1}:  # Question numbers or years.
         return False
     alike = 0
     for column, value in values.items():
-        others = [_number(other, column) for other in below if column in other.numbers] or [value]
+        others = [other.number(column) for other in below if column in other.numbers] or [value]
         reach = max(max(others) - min(others), abs(max(others)) / 2)
         alike += min(others) - reach <= value <= max(others) + reach
     return 2 * alike > len(values)
-
-
-def _number(row: Row, column: int) -> float:
-    written = parse_number(row.cells[column])
-    return (written.with_point or written.with_comma or 0.0) if written else 0.0

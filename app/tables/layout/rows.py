@@ -52,6 +52,11 @@ class Row:
         """Whether it begins like "Teacher: ..." or "# exported", as details of an export do."""
         return bool(_LABELLED.match(self.first)) or self.first.startswith("# ")
 
+    def number(self, column: int) -> float:
+        """The value in one of `numbers`, near enough to compare rows by."""
+        written = parse_number(self.cells[column])
+        return (written.with_point or written.with_comma or 0.0) if written else 0.0
+
     def names_columns(self, numeric: frozenset[int]) -> bool:
         """Whether it has words, and no numbers, where the table has numbers."""
         return bool(self.words & numeric) and not self.numbers & numeric

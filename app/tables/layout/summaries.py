@@ -12,9 +12,11 @@ from app.tables.columns import fold
 from app.tables.inference.numbers import Floats, parse_numbers
 from app.tables.layout.body import Body
 from app.tables.layout.rows import Row
+from app.tables.profiling import grade_scale
 from app.tables.vocabulary import NAMES_TOO, SUMMARIES
 
 _CHECKED_COLUMNS = 12
+_DECORATION = re.compile(r"(?<=[一-鿿]) |( (score|mark|grade)s?)?( ?\(.*\))?[: ]*$")
 
 _STATISTICS: dict[str, tuple[Callable[[Floats], SupportsFloat], ...]] = {
     "sum": (np.nansum,),
@@ -51,11 +53,10 @@ def summaries(body: Body, left_out: NDArray[np.bool_]) -> tuple[list[int], list[
         start = min([index for index in proven if index > last_data] + agreeing)
         proven += [row.index for row in doubtful if row.index >= start]
     proven += _unlabelled(body, numbers, data)
-    return proven, [
-        row.index
-        for row in doubtful
-        if row.index not in proven and fold(row.first) not in NAMES_TOO
-    ]
+    named = {
+        row.index for (label, _), rows in by_label.items() if label in NAMES_TOO for row, _ in rows
+    }
+    return proven, [row.index for row in doubtful if row.index not in {*proven, *named}]
 
 
 class _Numbers:
@@ -102,7 +103,9 @@ def _labelled_rows(body: Body) -> dict[tuple[str, str], list[tuple[Row, int]]]:
         if not row.words:
             continue
         column = min(row.words)
-        label = re.sub(r"(?<=[一-鿿]) ", "", fold(row.cells[column]).rstrip(": "))
+        if grade_scale({other.cells[column] for other in body.top if column in other.words}):
+            continue  # Among Good and Poor, Average is a rating.
+        label = _DECORATION.sub("", fold(row.cells[column]))
         for statistic, pattern in SUMMARIES.items():
             if re.fullmatch(pattern, label):
                 by_label[label, statistic].append((row, column))
