@@ -49,7 +49,10 @@ class Outbox:
         webhook: WebhookRecord,
         message: WebhookMessage,
         message_id: str | None = None,
+        *,
+        place: int | None = None,
     ) -> DeliveryRecord:
+        """Deliveries go out by `place`, after pings, redeliveries and retries, which have none."""
         if not webhook.enabled:
             raise ConflictError("webhook_disabled", "This webhook is off. Set `enabled` first.")
         delivery = DeliveryRecord(
@@ -59,7 +62,7 @@ class Outbox:
         )
         db.add(delivery)
         db.flush()
-        self._queue_attempt(db, delivery, 0)
+        self._queue_attempt(db, delivery, 0, place)
         return delivery
 
     def settle(
@@ -81,7 +84,9 @@ class Outbox:
             delivery.next_attempt_at = None
             _trim_log(db, delivery.webhook_id)
 
-    def _queue_attempt(self, db: Session, delivery: DeliveryRecord, pause: float) -> None:
+    def _queue_attempt(
+        self, db: Session, delivery: DeliveryRecord, pause: float, place: int | None = None
+    ) -> None:
         delivery.next_attempt_at = now() + timedelta(seconds=pause)
         earlier = len(delivery.attempts)
         options: EnqueueOptions = {
@@ -94,6 +99,8 @@ class Outbox:
         }
         if pause:
             options["delay_seconds"] = pause
+        if place:
+            options["priority"] = place
         self._client.enqueue_in_transaction(db, options, delivery.id, earlier)
 
 

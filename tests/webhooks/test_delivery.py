@@ -93,7 +93,7 @@ def test_the_log_keeps_the_newest_deliveries_and_all_that_are_pending(api, hook)
     assert oldest == [LOG_LENGTH - 1, LOG_LENGTH + 5]
 
 
-def test_two_workers_send_each_event_once_and_one_survives_the_other(deployment, hook):
+def test_two_workers_send_each_event_once_in_order_and_one_survives_the_other(deployment, hook):
     deployment.settings |= SETTINGS | {"worker_timeout_seconds": 2}
     first = deployment.start("worker")
     api = deployment.serve("--no-worker")
@@ -110,7 +110,7 @@ def test_two_workers_send_each_event_once_and_one_survives_the_other(deployment,
             record_event(db, "alias.moved", by=None, model="maths", version=version)
     for each in hooks:
         each.ended(count)
-        assert sorted(message["data"]["version"] for message in each.verified()) == [*range(count)]
+        assert [message["data"]["version"] for message in each.verified()] == [*range(count)]
 
     first.kill()
     first.wait()
