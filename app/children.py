@@ -7,6 +7,7 @@ from a server that has the heavy libraries loaded already, so one starts in mill
 import logging
 import multiprocessing
 import os
+import re
 import resource
 import shutil
 import signal
@@ -29,6 +30,9 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 NICENESS = 10
 WATCH_SECONDS = 0.2
 ATTEMPTS = 3
+# Refused a thread's stack or a buffer, polars and BLAS try again for ever. So the system's limit
+# is this far above the cap, and a child that is stuck at it is seen to be past the cap.
+HEADROOM_MB = 160
 # The second is what multiprocessing reports when the fork server died before it could tell.
 KILLED_FROM_OUTSIDE = (-signal.SIGKILL, 255)
 
@@ -169,6 +173,8 @@ def _attempt(
             while not reader.poll(WATCH_SECONDS):
                 if time.monotonic() > deadline:
                     raise limits.out_of_time()
+                if _memory_mb(child.pid) > limits.memory_mb:
+                    raise limits.out_of_memory()
                 watch()
         except BaseException:
             # Not `child.kill()`, which takes a child for dead once the fork server is.
@@ -184,6 +190,14 @@ def _attempt(
     raise limits.crashed()
 
 
+def _memory_mb(pid: int | None) -> float:
+    """What RLIMIT_DATA counts. Only Linux tells."""
+    with suppress(OSError):
+        if found := re.search(rb"VmData:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_bytes()):
+            return int(found[1]) / 1024
+    return 0
+
+
 def _answer(
     writer: Connection,
     limits: Limits,
@@ -192,7 +206,7 @@ def _answer(
 ) -> None:
     failure: Exception
     try:
-        _confine(limits.memory_mb)
+        _confine(limits.memory_mb + HEADROOM_MB)
         writer.send((function(*arguments), None))
         os._exit(0)
     except MemoryError:

@@ -1,3 +1,4 @@
+import mmap
 import os
 import signal
 import tempfile
@@ -20,6 +21,16 @@ def kill_self():
     os.kill(os.getpid(), signal.SIGKILL)
 
 
+def wait_for_memory():
+    """As native libraries do."""
+    held = []
+    while True:
+        try:
+            held.append(mmap.mmap(-1, 2**25, flags=mmap.MAP_PRIVATE))
+        except OSError:
+            time.sleep(0.01)
+
+
 def test_a_file_without_a_name_can_be_read_in_the_child():
     with tempfile.TemporaryFile() as file:
         file.write(b"a,b")
@@ -36,6 +47,8 @@ def test_an_error_arrives_whole():
     ("call", "seconds", "code"),
     [
         ((bytearray, 2 * 2**30), 60, "memory_limit"),
+        ((wait_for_memory,), 60, "memory_limit"),
+        ((os.abort,), 60, "process_died"),
         ((time.sleep, 60), 0.2, "time_limit"),
         ((kill_self,), 60, "process_died"),
     ],
