@@ -1,0 +1,76 @@
+"""The warnings that a prediction can carry. None quotes a cell, so one serves many rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from app.engine.estimator import BoolArray, FloatArray, IntArray
+from app.predictors.features import Feature
+from app.predictors.prediction import PredictionWarning
+
+# A warning and the rows that it applies to.
+Caution = tuple[IntArray, PredictionWarning]
+
+NO_SKILL = PredictionWarning(
+    code="no_better_than_baseline",
+    message="On held-out rows this model was not clearly better than giving every row the "
+    "same answer. Don't base decisions on it.",
+)
+
+
+def no_interval(coverage: float, rows: int) -> PredictionWarning:
+    return PredictionWarning(
+        code="no_interval",
+        message=f"{rows} held-out rows can't vouch for a coverage of {coverage:g}. Ask for "
+        f"{np.floor(1e4 * rows / (rows + 1)) / 1e4:g} or less, or train on more rows.",
+    )
+
+
+def cell_cautions(
+    features: Sequence[Feature], codes: FloatArray, odd: BoolArray
+) -> list[Caution]:
+    """Warnings for the `odd` cells (m, f): blank, or unlike any in training."""
+    cautions: list[Caution] = []
+    for index in np.flatnonzero(odd.any(axis=0)).tolist():
+        feature, rows = features[index], np.flatnonzero(odd[:, index])
+        blank = np.isnan(codes[rows, index])
+        if not feature.missing and blank.any():
+            message = f"{feature.name!r} is missing, which it never was in training."
+            cautions.append((rows[blank], {"code": "missing_value", "message": message}))
+        if not blank.all():
+            cautions.append((rows[~blank], _unfamiliar(feature)))
+    return cautions
+
+
+def gap_cautions(
+    features: Sequence[Feature], leaned_on: BoolArray, widened: BoolArray, *, classes: bool
+) -> list[Caution]:
+    """Warnings for the `widened` rows (m,), naming the `leaned_on` features (m, f) they lack."""
+    effect = "the probabilities are less sure" if classes else "the interval is wider"
+
+    def caution(rows: BoolArray, cause: str) -> Caution:
+        message = (
+            f"{cause}, so {effect}. A version trained with `for_dataset` on the columns that are "
+            "known will do better."
+        )
+        return np.flatnonzero(rows), {"code": "less_certain", "message": message}
+
+    cautions = [
+        caution(leaned_on[:, j], f"The model leans on {features[j].name!r} and has no value for it")
+        for j in np.flatnonzero(leaned_on.any(axis=0)).tolist()
+    ]
+    if (together := widened & ~leaned_on.any(axis=1)).any():
+        cautions.append(caution(together, "Several features have no value"))
+    return cautions
+
+
+def _unfamiliar(feature: Feature) -> PredictionWarning:
+    if feature.type == "category":
+        message = f"{feature.name!r} has a value not seen in training, which counts as missing."
+        return {"code": "unseen_category", "message": message}
+    low, high = feature.bounds
+    message = (
+        f"{feature.name!r} is outside the training range, {low:g} to {high:g}, "
+        "so the error may be larger than stated."
+    )
+    return {"code": "out_of_range", "message": message}

@@ -1,0 +1,106 @@
+"""How raw answers become a model's inputs. A recipe declares it and the artifact keeps it."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.engine.estimator import FloatArray
+from app.tables.cells import CellError, read_label, read_number
+from app.tables.columns import fold
+
+Count = TypeVar("Count", float, FloatArray)
+
+YES = frozenset({"yes", "y", "true", "1", "是", "有", "√", "✓"})
+NO = frozenset({"no", "n", "false", "0", "否", "无", "不是", "没有", "×"})
+
+
+class Headed(BaseModel):
+    """A column that goes by several headers."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    name: str
+    headers: tuple[str, ...] = Field((), description="Other headers that mean this column.")
+
+    def find(self, headers: Iterable[str]) -> str | None:
+        """The one of `headers` that means this column; its own name comes first."""
+        known = {fold(header): header for header in headers}
+        keys = (fold(each) for each in (self.name, *self.headers))
+        return next((known[key] for key in keys if key in known), None)
+
+
+class Deduction(BaseModel):
+    """A score of `start`, less `step` for each of the yes/no `columns` that says yes."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    start: float
+    step: float
+    columns: tuple[Headed, ...] = Field(min_length=1)
+
+    def score(self, yeses: Count) -> Count:
+        return self.start - self.step * yeses
+
+
+class Input(Headed):
+    """A numeric input. A ready number is always accepted in place of an answer."""
+
+    answers: dict[str, float] = Field({}, description="The number that each answer stands for.")
+    deduction: Deduction | None = Field(None, description="Used where the input is not given.")
+    full_mark: float | None = Field(None, description="The highest score.")
+
+    @cached_property
+    def _scores(self) -> dict[str, float]:
+        return {fold(answer): score for answer, score in self.answers.items()}
+
+    def read(self, cell: object) -> float | None:
+        """The cell's number, or None for a blank. Raises CellError for any other answer."""
+        if not self.answers:
+            return read_number(cell)
+        # Answers come first: one such as "none" would otherwise read as a blank.
+        label = cell if isinstance(cell, str) else read_label(cell)
+        if label is not None and (score := self._scores.get(fold(label))) is not None:
+            return score
+        try:
+            return read_number(cell)
+        except CellError:
+            raise CellError(f"{label!r} is not a number or one of: {', '.join(self.answers)}") from None
+
+    def find_parts(self, headers: Sequence[str]) -> list[str]:
+        """The headers of the deduction's columns, if every one of them is there."""
+        if self.deduction is None:
+            return []
+        found = [column.find(headers) for column in self.deduction.columns]
+        return [] if None in found else [header for header in found if header is not None]
+
+    def describe(self) -> str:
+        """The ways in which this input may be given, for a message."""
+        text = " or ".join(f"'{header}'" for header in (self.name, *self.headers))
+        if self.deduction is not None:
+            text += " (or all of " + ", ".join(f"'{c.name}'" for c in self.deduction.columns) + ")"
+        return text
+
+
+class Coding(BaseModel):
+    """A recipe's inputs: the model's features, unless the request names fewer."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    inputs: tuple[Input, ...] = Field(min_length=1)
+    target: Headed | None = Field(None, description="The headers that the target goes by.")
+    drop_all_zero: bool = Field(False, description="Skip training rows whose inputs are all 0.")
+    drop_all_full_marks: bool = Field(
+        False, description="Skip training rows whose inputs are all at their `full_mark`."
+    )
+
+
+def read_yes_no(cell: object) -> float | None:
+    """1 for yes, 0 for no, None for a blank. Raises CellError for anything else."""
+    label = cell if isinstance(cell, str) else read_label(cell)
+    if label is not None and (key := fold(label)) in YES | NO:
+        return float(key in YES)
+    if read_label(cell) is None:
+        return None
+    raise CellError(f"{label!r} is neither yes nor no")

@@ -1,0 +1,119 @@
+"""A table's columns to codes, by the same rules as JSON rows but a column at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from app.engine.estimator import FloatArray
+from app.errors import InvalidInputError
+from app.notices import Notice
+from app.predictors.candidates import headers_of
+from app.predictors.coding import Headed, read_yes_no
+from app.predictors.features import Feature, checked
+from app.predictors.spec import LARGEST_NUMBER
+from app.tables.cells import CellError
+from app.tables.columns import match_headers
+from app.tables.table import Table
+from app.tables.wording import listed
+
+# What is wrong with each unreadable cell, by row index.
+Problems = dict[int, str]
+
+
+def align(
+    table: Table,
+    features: Sequence[Feature],
+    others: Sequence[Headed],
+    mapping: Mapping[str, str] | None = None,
+) -> tuple[Table, list[Notice]]:
+    """Give a new table the model's headers. `others` are wanted too, but may be absent."""
+    wanted = [*(feature.source for feature in features), *others]
+    parts = [c for f in features if (d := f.source.deduction) for c in d.columns]
+    names = list(dict.fromkeys(each.name for each in [*wanted, *parts]))
+    match = match_headers(names, table.names, mapping)
+    table = table.renamed({header: name for name, header in match.found.items()})
+    absent = [
+        feature
+        for feature in features
+        if feature.name not in match.found and not headers_of(feature.source, table.names)
+    ]
+    if absent:
+        lacking = {feature.name for feature in absent}
+        guesses = {header: name for header, name in match.suggestions.items() if name in lacking}
+        pairs = ", ".join(f'"{header}": "{name}"' for header, name in guesses.items())
+        raise InvalidInputError(
+            "missing_feature",
+            f"The dataset lacks {listed([f.source.describe() for f in absent], quote=False)}. "
+            "Map its headers with `columns`"
+            + (f", perhaps {{{pairs}}}" if guesses else "")
+            + ", or train a version without them by naming this dataset in `for_dataset`.",
+            columns=[feature.name for feature in absent],
+            suggested_columns=guesses,
+        )
+    return table, match.notices
+
+
+def read_codes(table: Table, features: Sequence[Feature]) -> tuple[FloatArray, Problems]:
+    """Codes (m, f) of an aligned table, and each unreadable row's first problem."""
+    codes = np.empty((len(features), table.row_count))
+    problems: Problems = {}
+    for index, feature in enumerate(features):
+        codes[index], found = read_feature(table, feature)
+        problems = found | problems if found else problems
+    return codes.T, problems
+
+
+def read_feature(table: Table, feature: Feature) -> tuple[FloatArray, Problems]:
+    """One feature's codes (m,), NaN where a cell is unreadable."""
+    source = feature.coding
+    header = feature.name if source is None else source.find(table.names)
+    if header is None:
+        codes, problems = np.full(table.row_count, np.nan), Problems()
+    elif feature.levels or (source and source.answers):
+        codes, problems = read_words(table, header, feature.read)
+    else:
+        codes, problems = read_numbers(table, header)
+    if source and source.deduction and (parts := source.find_parts(table.names)):
+        needed, yeses = np.isnan(codes), np.zeros(table.row_count)
+        for part in parts:
+            answers, found = read_words(table, part, read_yes_no)
+            yeses += answers
+            problems = {row: text for row, text in found.items() if needed[row]} | problems
+        codes = np.where(needed, source.deduction.score(yeses), codes)
+    return codes, problems
+
+
+def read_numbers(table: Table, header: str) -> tuple[FloatArray, Problems]:
+    numbers, strays = table.numbers(header)
+    huge = np.flatnonzero(np.abs(numbers) > LARGEST_NUMBER).tolist()
+    cells: dict[int, object] = {**strays, **{row: float(numbers[row]) for row in huge}}
+    read = Feature(name=header, type="number").read
+    reasons = {cell: _attempt(read, header, cell)[1] for cell in set(cells.values())}
+    numbers[huge] = np.nan
+    return numbers, {row: reason for row, cell in cells.items() if (reason := reasons[cell])}
+
+
+def read_words(
+    table: Table, header: str, read: Callable[[object], float | None]
+) -> tuple[FloatArray, Problems]:
+    """Apply `read` once to each different cell."""
+    texts = table.labels(header)
+    if header in table.unread:
+        # What the table took for a missing marker may be an answer that the model knows.
+        texts = texts.fill_null(table.unread[header])
+    distinct = texts.drop_nulls().unique()
+    results = [_attempt(read, header, text) for text in [*distinct, None]]
+    which = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+    failed = np.array([reason is not None for _, reason in results])
+    problems = {row: results[which[row]][1] or "" for row in np.flatnonzero(failed[which]).tolist()}
+    return np.array([code for code, _ in results])[which], problems
+
+
+def _attempt(
+    read: Callable[[object], float | None], header: str, cell: object
+) -> tuple[float, str | None]:
+    try:
+        return checked(read(cell)), None
+    except CellError as error:
+        return np.nan, f"Column {header!r}: {error}."

@@ -1,0 +1,102 @@
+"""The folds that a request asks for, from the table's id, group and cohort columns."""
+
+import re
+
+import numpy as np
+import polars as pl
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from app.engine.estimator import FloatArray, IntArray
+from app.engine.splitting import Fold, by_cohort, k_folds, last_rows
+from app.errors import InvalidInputError
+from app.predictors.planning import Plan
+from app.predictors.spec import DEFAULT_FOLDS, TrainingSpec
+from app.tables.columns import fold
+from app.tables.table import Table
+from app.tables.wording import listed
+
+MAX_COHORTS = 50
+
+# Within one calendar year. In a school year such as 2023-2024, autumn comes first.
+_SEASONS = {"winter": 0, "spring": 1, "春": 1, "summer": 2, "夏": 2, "autumn": 3, "fall": 3, "秋": 3}
+_SEASON = re.compile("|".join(_SEASONS))
+_SCHOOL_YEAR = re.compile(r"\d{4}\s*[-/–]\s*\d{2,4}")
+_ORDINALS = str.maketrans("一二三四五六七八九上下", "12345678912")
+
+
+def read_groups(table: Table, plan: Plan, rows: IntArray) -> IntArray | None:
+    """A code (n,) shared by rows linked through any `together` column; None if no two are."""
+    if not plan.together:
+        return None
+    n = len(rows)
+    firsts = [_first_alike(table.labels(name).gather(rows)) for name in plan.together]
+    ends = np.tile(np.arange(n), len(firsts)), np.concatenate(firsts)
+    links = coo_array((np.ones(len(ends[0])), ends), shape=(n, n))
+    count, groups = connected_components(links, directed=False)
+    if count < 2:
+        raise InvalidInputError(
+            "too_few_groups",
+            f"Keeping rows together by {listed(plan.together)} puts them all in one group, so none "
+            "can be held out. Choose a column with more different values.",
+        )
+    return None if count == n else groups.astype(np.int64)
+
+
+def make_folds(
+    table: Table,
+    spec: TrainingSpec,
+    plan: Plan,
+    rows: IntArray,
+    y: FloatArray,
+    groups: IntArray | None,
+) -> tuple[list[Fold], list[str]]:
+    """The folds, as indices into `rows`, and the cohorts in the order that was assumed."""
+    if plan.cohort is not None:
+        cohorts, order = _cohorts(table, plan.cohort, rows)
+        return by_cohort(cohorts, groups), order
+    if spec.validation.last_rows is not None:
+        return last_rows(len(rows), spec.validation.last_rows, groups), []
+    count = spec.validation.folds or DEFAULT_FOLDS
+    return k_folds(y, count, groups, np.random.default_rng(spec.seed)), []
+
+
+def _first_alike(labels: pl.Series) -> IntArray:
+    """For each row the first with the same label. A blank is like no other."""
+    index = pl.col("index")
+    first = pl.when(pl.col("label").is_null()).then(index).otherwise(index.first().over("label"))
+    frame = pl.DataFrame({"label": labels.str.to_lowercase()}).with_row_index()
+    return frame.select(first).to_series().to_numpy().astype(np.int64)
+
+
+def _cohorts(table: Table, name: str, rows: IntArray) -> tuple[IntArray, list[str]]:
+    labels = table.labels(name).gather(rows)
+    if labels.has_nulls():
+        row = int(table.source_rows[rows[labels.is_null().arg_true()[0]]])
+        detail = f"Row {row} has no {name!r}. `by_cohort` needs every row's cohort."
+        raise InvalidInputError("missing_cohort", detail, row=row, column=name)
+    seen = labels.unique(maintain_order=True).to_list()
+    if len(seen) > MAX_COHORTS:
+        detail = (
+            f"{name!r} has {len(seen)} cohorts and the limit is {MAX_COHORTS}. "
+            "Use a coarser column, such as the year, or `last_rows`."
+        )
+        raise InvalidInputError("too_many_cohorts", detail, column=name)
+    numbers = table.numbers(name)[0][rows]
+    if np.isnan(numbers).any():
+        order = sorted(seen, key=_time_order)
+    else:
+        order = labels.gather(np.unique(numbers, return_index=True)[1]).to_list()
+        order += [label for label in seen if label not in order]
+    return labels.cast(pl.Enum(order)).to_physical().to_numpy().astype(np.int64), order
+
+
+def _time_order(label: str) -> tuple[list[int], int, list[int], str]:
+    """By year, season and other numbers. Labels with none of these keep the table's order."""
+    text = fold(label).translate(_ORDINALS)
+    numbers = [int(digits) for digits in re.findall(r"\d{1,18}", text)]
+    season = _SEASONS[found[0]] if (found := _SEASON.search(text)) else 0
+    if found and _SCHOOL_YEAR.search(text):
+        season = (season + 1) % 4
+    years = [number for number in numbers if number >= 1900][:1]
+    return years or numbers[-1:] * bool(found), season, numbers, text if numbers else ""
