@@ -113,7 +113,10 @@ def classification_metrics(
 
     def rate(hits: FloatArray, among: FloatArray) -> Estimate:
         if positive is None:
-            each = [np.nan_to_num(bootstrap.ratio(hits[:, c] * among[:, c], among[:, c])) for c in present]
+            each = [
+                np.nan_to_num(bootstrap.ratio(hits[:, c] * among[:, c], among[:, c]))
+                for c in present
+            ]
             return bootstrap.estimate(np.mean(each, axis=0))
         found = bootstrap.share(hits[:, positive], among[:, positive])
         return Estimate(0.0) if found.value is None else found

@@ -26,9 +26,7 @@ def no_interval(coverage: float, rows: int) -> PredictionWarning:
     )
 
 
-def cell_cautions(
-    features: Sequence[Feature], codes: FloatArray, odd: BoolArray
-) -> list[Caution]:
+def cell_cautions(features: Sequence[Feature], codes: FloatArray, odd: BoolArray) -> list[Caution]:
     """Warnings for the `odd` cells (m, f): blank, or unlike any in training."""
     cautions: list[Caution] = []
     for index in np.flatnonzero(odd.any(axis=0)).tolist():

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.engine.estimator import FloatArray
 from app.tables.cells import CellError, read_label, read_number
 from app.tables.columns import fold
+from app.tables.wording import listed, quoted
 
 Count = TypeVar("Count", float, FloatArray)
 
@@ -66,7 +67,10 @@ class Input(Headed):
         try:
             return read_number(cell)
         except CellError:
-            raise CellError(f"{label!r} is not a number or one of: {', '.join(self.answers)}") from None
+            if not isinstance(cell, str):
+                raise
+            choices = listed(list(self.answers))
+            raise CellError(f"{quoted(cell)} is not a number or one of {choices}") from None
 
     def find_parts(self, headers: Sequence[str]) -> list[str]:
         """The headers of the deduction's columns, if every one of them is there."""
@@ -103,4 +107,4 @@ def read_yes_no(cell: object) -> float | None:
         return float(key in YES)
     if read_label(cell) is None:
         return None
-    raise CellError(f"{label!r} is neither yes nor no")
+    raise CellError(f"{quoted(str(label))} is neither yes nor no")

@@ -112,5 +112,5 @@ class Encoder:
         if self._plain:
             return codes
         X = codes.take(self.sources, axis=1)
-        np.copyto(X, X == self.levels, where=self._marks & ~np.isnan(X))
+        np.copyto(X, self.levels == X, where=self._marks & ~np.isnan(X))
         return X

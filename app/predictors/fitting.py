@@ -118,7 +118,9 @@ def fit_predictor(
         ],
     )
     artifact = predictor.to_artifact({}).to_bytes()
-    curves = {name: {"x": xs.tolist(), "y": ys.tolist()} for name, (xs, ys) in learned.curves.items()}
+    curves = {
+        name: {"x": xs.tolist(), "y": ys.tolist()} for name, (xs, ys) in learned.curves.items()
+    }
     progress(1.0)
     return Trained(artifact, report, _held_out_parquet(scored_rows, outcomes), curves)
 

@@ -19,7 +19,16 @@ from app.tables.wording import listed
 MAX_COHORTS = 50
 
 # Within one calendar year. In a school year such as 2023-2024, autumn comes first.
-_SEASONS = {"winter": 0, "spring": 1, "春": 1, "summer": 2, "夏": 2, "autumn": 3, "fall": 3, "秋": 3}
+_SEASONS = {
+    "winter": 0,
+    "spring": 1,
+    "春": 1,
+    "summer": 2,
+    "夏": 2,
+    "autumn": 3,
+    "fall": 3,
+    "秋": 3,
+}
 _SEASON = re.compile("|".join(_SEASONS))
 _SCHOOL_YEAR = re.compile(r"\d{4}\s*[-/–]\s*\d{2,4}")
 _ORDINALS = str.maketrans("一二三四五六七八九上下", "12345678912")

@@ -77,7 +77,11 @@ class HeldOut:
             others = np.nan if donors is None else self.encoder.expand(donors[own])
             block = max(1, BLOCK_CELLS // X.size)
             for start in range(0, len(sets), block):
-                changed = np.where(sets[start : start + block, None, self.encoder.sources], others, X)
+                changed = np.where(
+                    sets[start : start + block, None, self.encoder.sources], others, X
+                )
                 outputs = ensemble.predict(changed.reshape(-1, X.shape[1]))
-                predictions[start : start + block, own] = outputs.reshape(len(changed), len(own), -1)
+                predictions[start : start + block, own] = outputs.reshape(
+                    len(changed), len(own), -1
+                )
         return self.target.clip(predictions)

@@ -218,8 +218,13 @@ class Predictor:
     def _explanations(self, codes: FloatArray, scores: Scores) -> list[Explanation]:
         names = [feature.name for feature in self.features]
         explanations = []
-        for output, base, amounts in zip(*(a.tolist() for a in self.explain(codes, scores)), strict=True):
-            each: Explanation = {"base": base, "contributions": dict(zip(names, amounts, strict=True))}
+        for output, base, amounts in zip(
+            *(a.tolist() for a in self.explain(codes, scores)), strict=True
+        ):
+            each: Explanation = {
+                "base": base,
+                "contributions": dict(zip(names, amounts, strict=True)),
+            }
             if self.target.classes:
                 each["class"] = self.target.classes[output]
             explanations.append(each)

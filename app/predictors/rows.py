@@ -34,7 +34,10 @@ class RowReader:
         self._numbers = _getter([self._names[j] for j in plain])
         self._words = _getter([self._names[j] for j in worded])
         self._known = [
-            {word: features[j].read(word) for word in features[j].levels or features[j].source.answers}
+            {
+                word: features[j].read(word)
+                for word in features[j].levels or features[j].source.answers
+            }
             for j in worded
         ]
         self._order = np.argsort(plain + worded)

@@ -20,7 +20,7 @@ from app.predictors.spec import LARGEST_NUMBER, TrainingSpec
 from app.predictors.target import FAIL, PASS, Target, check_classes, resolve_positive
 from app.tables.columns import Column, fold, match_headers
 from app.tables.table import Table
-from app.tables.wording import listed
+from app.tables.wording import row_list
 
 # Rarer levels than these count as unseen.
 MAX_KNOWN_LEVELS = 1000
@@ -58,7 +58,7 @@ def draw_sample(
     if blank_records.any():
         message = (
             f"The recipe skips rows whose inputs are all zero or all full marks: {blank_records.sum()} "
-            f"here, at {_row_list(table, np.flatnonzero(blank_records).tolist())}."
+            f"here, at {row_list(table.source_rows[blank_records])}."
         )
         notices.append(Notice(code="rows_dropped", message=message))
     rows = np.flatnonzero(labelled & ~blank_records)
@@ -118,7 +118,9 @@ def _level_counts(labels: pl.Series, column: Column) -> dict[str, int]:
     for label, count in tally.sort(["count", "label"], descending=[True, False]).iter_rows():
         counts[spellings.setdefault(fold(label), label)] += count
     if column.ordered:
-        return {each.value: counts[each.value] for each in column.levels or [] if counts[each.value]}
+        return {
+            each.value: counts[each.value] for each in column.levels or [] if counts[each.value]
+        }
     return dict(counts.most_common())
 
 
@@ -181,7 +183,9 @@ def _blank_records(table: Table, coding: Coding | None, inputs: Sequence[Input])
     if coding.drop_all_full_marks:
         # Without a stated full mark, the highest score in the table stands in for it.
         stated = np.array([each.full_mark for each in inputs], dtype=np.float64)
-        dropped |= (values >= np.where(np.isnan(stated), np.fmax.reduce(values), stated)).all(axis=1)
+        dropped |= (values >= np.where(np.isnan(stated), np.fmax.reduce(values), stated)).all(
+            axis=1
+        )
     return dropped
 
 
@@ -204,7 +208,12 @@ def _unfilled_later(
         reason = f"Only {filled} of the {future.row_count} rows of `for_dataset` have it."
         return "not_in_for_dataset", reason
     all_zero = feature.type == "number" and later.min == later.max == 0
-    if all_zero and np.mean(values == 0) < 0.5 and np.mean(values == 0) ** filled < 1e-4 and filled >= 5:
+    if (
+        all_zero
+        and np.mean(values == 0) < 0.5
+        and np.mean(values == 0) ** filled < 1e-4
+        and filled >= 5
+    ):
         return "not_in_for_dataset", "It is 0 in every row of `for_dataset`, so not yet marked."
     return None
 
@@ -222,11 +231,6 @@ def _unreadable(table: Table, problems: Problems) -> list[Notice]:
         return []
     message = (
         f"{problems[min(problems)]} Such cells count as missing: "
-        f"{_row_list(table, sorted(problems))}."
+        f"{row_list(table.source_rows[sorted(problems)])}."
     )
     return [Notice(code="unreadable_cells", message=message)]
-
-
-def _row_list(table: Table, rows: Sequence[int]) -> str:
-    numbers = listed([str(number) for number in table.source_rows[rows]], quote=False)
-    return f"row {numbers}" if len(rows) == 1 else f"rows {numbers}"

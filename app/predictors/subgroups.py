@@ -72,7 +72,10 @@ def _labels(table: Table, column: str, rows: IntArray) -> pl.Series:
         return table.labels(column).gather(rows)
     numbers = values.to_numpy()
     cuts = np.unique(np.nanquantile(numbers, [0.25, 0.5, 0.75], method="lower"))
-    names = [f"up to {cuts[0]:g}", *(f"over {a:g} to {b:g}" for a, b in zip(cuts, cuts[1:], strict=False))]
+    names = [
+        f"up to {cuts[0]:g}",
+        *(f"over {a:g} to {b:g}" for a, b in zip(cuts, cuts[1:], strict=False)),
+    ]
     bands = pl.Series([*names, f"over {cuts[-1]:g}", None])
     return bands.gather(np.where(np.isnan(numbers), len(bands) - 1, np.searchsorted(cuts, numbers)))
 
