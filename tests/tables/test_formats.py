@@ -69,6 +69,11 @@ def test_a_sheet_formatted_to_its_last_row_loads(read):
     assert read(workbook({"S": ROWS}, finish)).frame.rows() == DATA
 
 
+def test_a_far_off_cell_is_refused_before_the_sheet_is_loaded(refusal):
+    content = workbook({"S": ROWS}, lambda book, sheet: sheet.write("XFD1048576", 1))
+    assert refusal(content).code == "too_many_rows"
+
+
 def test_empty_lines_under_a_csv_do_not_count_against_the_limit(read, said):
     table = read("a,b\n1,2\n" + ",\n" * 5000, limits={"max_rows": 1})
     assert "rows 3-5002" in said(table, "blank_rows")
@@ -151,6 +156,10 @@ BAD_FILES = {
     "login page": ("<!DOCTYPE html><p>Please sign in", "no_table"),
     "cut workbook": (workbook({"S": ROWS})[:900], "damaged_file"),
     "cut xls": (b"\xd0\xcf\x11\xe0" + bytes(600), "damaged_file"),
+    "odd zip version": (
+        workbook({"S": ROWS}).replace(b"PK\1\2\x14\3\x14", b"PK\1\2\x14\3\x57"),
+        "damaged_file",
+    ),
     "cut parquet": (b"PAR1" + bytes(50), "damaged_file"),
     "vast span": ("<table><tr><td colspan=999999999>a", "too_many_columns"),
 }

@@ -54,8 +54,8 @@ def test_types(name, cells, expected):
 
 
 def test_ids_keep_every_digit(read):
-    table = read('id,x\n110101200801011234,1\n="0012",2\n0013\t,3\n')
-    assert table.frame["id"].to_list() == ["110101200801011234", "0012", "0013"]
+    table = read('id,x\n110101200801011234,1\n="0012",2\n0013\t,3\n００１４,4\n1.5E+01,5\n')
+    assert table.frame["id"].to_list() == ["110101200801011234", "0012", "0013", "0014", "15"]
 
 
 def test_ids_that_a_spreadsheet_rounded_are_pointed_out(read, said):

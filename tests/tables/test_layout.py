@@ -119,6 +119,8 @@ def test_headers(read, header, names):
         ("exam\n12,5\n13\n9,25\n", [(12.5,), (13,), (9.25,)]),
         ("Report,2026\n\nx,y\n1,5\n2,7\n", [(1, 5), (2, 7)]),
         ("x,y\n1,5\n", [(1, 5)]),
+        ("x,y\n-,-\n1,5\n", [(1, 5)]),
+        ("q,id,name\n10,,Points Possible\n5,a,Al\n6,b,Bo\n", [(5, "a", "Al"), (6, "b", "Bo")]),
         ("y\noops\n3\n4\n", [(None,), (3,), (4,)]),
         ("Teacher,Lee\nTerm,Fall\nname,q\nAda,5\nBram,7\n", [("Ada", 5), ("Bram", 7)]),
         ("x  y\n 1   5\n12 7\n", [(1, 5), (12, 7)]),

@@ -84,7 +84,8 @@ def _line_lengths(data: bytes, delimiter: str) -> NDArray[np.int64] | None:
     text = np.frombuffer(data, np.uint8)
     beside_quote = np.zeros(256, bool)
     beside_quote[[_QUOTE, _NEWLINE, ord(delimiter)]] = True
-    totals, breaks_so_far, quotes_so_far = [], 0, 0
+    totals: list[NDArray[np.int64]] = []
+    breaks_so_far = quotes_so_far = 0
     for start in range(0, len(text), _BLOCK_BYTES):
         block = text[start : start + _BLOCK_BYTES]
         is_break, is_end, is_quote = block == ord(delimiter), block == _NEWLINE, block == _QUOTE
@@ -99,7 +100,7 @@ def _line_lengths(data: bytes, delimiter: str) -> NDArray[np.int64] | None:
             quotes_so_far += len(quotes)
         totals.append(breaks_so_far + _count_before(is_break, np.flatnonzero(is_end)))
         breaks_so_far += int(np.count_nonzero(is_break))
-    breaks: NDArray[np.int64] = np.diff(np.concatenate(totals), prepend=0)
+    breaks = np.diff(np.concatenate(totals), prepend=0).astype(np.int64)
     return None if quotes_so_far % 2 else breaks + 1
 
 

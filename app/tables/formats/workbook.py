@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
@@ -20,13 +21,17 @@ from app.notices import Notice
 from app.settings import Settings
 from app.tables.columns import fold
 from app.tables.formats.archives import check_unpacked_size
-from app.tables.formats.number_formats import apply_number_formats
+from app.tables.formats.xlsx import apply_number_formats, check_sheet_extent
 from app.tables.grid import Grid, cell_text, check_extent, text_frame
 from app.tables.options import Container, ReadOptions, Source
 from app.tables.wording import counted, listed
 
 # A sheet this many times smaller than the largest is taken for a cover or for notes.
 _MINOR_SHEET = 5
+_DAMAGE = (
+    CalamineError, zipfile.BadZipFile, zlib.error, ParseError, OSError, EOFError, RuntimeError,
+    ValueError, OverflowError,
+)  # fmt: skip
 
 
 def read_workbook(path: Path, options: ReadOptions, settings: Settings) -> Grid:
@@ -34,7 +39,13 @@ def read_workbook(path: Path, options: ReadOptions, settings: Settings) -> Grid:
         container = _container(path, settings)
         # Given a path, calamine would go by its extension.
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheet, notices = _choose_sheet(book, options.sheet, merges=container != "ods")
+
+            def load(name: str) -> CalamineSheet:
+                if container == "xlsx":
+                    check_sheet_extent(path, name, settings)
+                return book.get_sheet_by_name(name, load_merged_cells=container != "ods")
+
+            sheet, notices = _choose_sheet(book, options.sheet, load)
         last_row, last_column = sheet.end or (0, 0)
         check_extent(last_row + 1, last_column + 1, settings)
         rows = [
@@ -47,7 +58,10 @@ def read_workbook(path: Path, options: ReadOptions, settings: Settings) -> Grid:
         raise InvalidInputError(
             "protected_file", "The workbook needs a password. Save a copy without one."
         ) from None
-    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, OSError):
+    except BaseException as error:
+        # Some damage makes calamine panic, with a class that can't be imported.
+        if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
+            raise
         raise InvalidInputError(
             "damaged_file", "The file is damaged or is not a workbook. Save or export it again."
         ) from None
@@ -73,7 +87,7 @@ def _container(path: Path, settings: Settings) -> Container:
 
 
 def _choose_sheet(
-    book: CalamineWorkbook, wanted: str | None, *, merges: bool
+    book: CalamineWorkbook, wanted: str | None, load: Callable[[str], CalamineSheet]
 ) -> tuple[CalamineSheet, list[Notice]]:
     worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if wanted is not None:
@@ -84,8 +98,8 @@ def _choose_sheet(
             raise InvalidInputError(
                 "unknown_sheet", f"There is no sheet {wanted!r}. The sheets are {listed(names)}."
             )
-        return book.get_sheet_by_name(by_key[fold(wanted)], load_merged_cells=merges), []
-    loaded = (book.get_sheet_by_name(sheet.name, load_merged_cells=merges) for sheet in worksheets)
+        return load(by_key[fold(wanted)]), []
+    loaded = (load(sheet.name) for sheet in worksheets)
     filled = [sheet for sheet in loaded if sheet.height]
     if not filled:
         raise InvalidInputError("empty_file", "The workbook has no cells. Export it again.")

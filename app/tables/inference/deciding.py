@@ -1,5 +1,7 @@
 """Giving each column of text its type."""
 
+import re
+import unicodedata
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -20,12 +22,14 @@ from app.tables.inference.numbers import (
     settle,
 )
 from app.tables.inference.roles import digits_type, header_role, words_type
-from app.tables.labels import merge_spellings, read_labels
+from app.tables.labels import merge_spellings, read_labels, replaced
 from app.tables.options import ReadOptions, Source
 from app.tables.profiling import grade_scale
 from app.tables.wording import row_list
 
 _SAMPLE = 60
+_SCIENTIFIC = r"^([1-9])(?:\.([0-9]+))?[eE]\+([0-9]{1,3})$"
+_ROUNDED_FROM_EXPONENT = 5  # A shorter number fits any column, so nothing rounds it.
 # As spreadsheets count days: 1954 to 2064, and 2015 to 2035.
 _LIVING_DAYS, _RECENT_DAYS = (20_000, 60_000), (42_000, 49_500)
 
@@ -112,15 +116,34 @@ def _draft(
 def _as_labels(cells: pl.Series, column_type: ColumnType, rows: NDArray[np.int64]) -> TypedColumn:
     if column_type == "empty":
         return TypedColumn(cells, cells.clear(len(cells)), column_type)
+    if column_type == "id":
+        return _as_ids(cells, rows)
     values = merge_spellings(cells) if column_type == "category" else read_labels(cells)
+    return TypedColumn(cells, values, column_type)
+
+
+def _as_ids(cells: pl.Series, rows: NDArray[np.int64]) -> TypedColumn:
+    ids = read_labels(cells)
+    odd = ids.filter(ids.str.contains(f"{_SCIENTIFIC}|[０-９]")).unique()
+    ids = replaced(ids, {text: _plain_digits(text) for text in odd})
     notices = []
-    if column_type == "id" and len(lost := values.str.contains(r"^\d\.\d+[eE]\+\d+$").arg_true()):
+    if len(odd) and len(lost := ids.str.contains(_SCIENTIFIC).arg_true()):
         message = (
             f"Column {cells.name!r} has ids that a spreadsheet rounded to scientific notation, in "
             f"{row_list(rows[lost.to_numpy()])}. Export it again with the column as text."
         )
         notices.append(Notice(code="rounded_ids", message=message))
-    return TypedColumn(cells, values, column_type, notices)
+    return TypedColumn(cells, ids, "id", notices)
+
+
+def _plain_digits(text: str) -> str:
+    """An id in ASCII digits, written out in full where scientific notation lost none of them."""
+    text = unicodedata.normalize("NFKC", text)
+    if match := re.match(_SCIENTIFIC, text):
+        decimals, exponent = match[2] or "", int(match[3])
+        if len(decimals) == exponent or len(decimals) < exponent < _ROUNDED_FROM_EXPONENT:
+            return match[1] + decimals.ljust(exponent, "0")
+    return text
 
 
 def _or_empty(typed: TypedColumn) -> TypedColumn:

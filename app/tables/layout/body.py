@@ -83,11 +83,10 @@ class Body:
 
 def annotations(body: Body) -> list[int]:
     """Rows just under the header that give units, dates or the points possible."""
-    labels = [fold(row.first) for row in body.top]
     found = []
-    for row, label in zip(body.top[:_MAX_ANNOTATIONS], labels, strict=False):
-        if re.fullmatch(ANNOTATION, label.rstrip(":")) and labels.count(label) == 1:
-            describes = label not in NAMES_TOO or body.is_nobody(row, min(row.filled))
+    for row in body.top[:_MAX_ANNOTATIONS]:
+        if any(_is_annotation_label(body, row, column) for column in row.words):
+            describes = True
         elif row.numbers & body.numeric:
             bracketed = all(_is_bracketed(row.cells[column]) for column in row.filled)
             describes = bracketed or _gives_maximums(body, row)
@@ -154,6 +153,16 @@ def refuse_second_table(body: Body, left_out: NDArray[np.bool_], kept: NDArray[n
             )
 
 
+def _is_annotation_label(body: Body, row: Row, column: int) -> bool:
+    text = row.cells[column]
+    if not re.fullmatch(ANNOTATION, fold(text).rstrip(":")):
+        return False
+    if sum(other.cells[column] == text for other in body.top) > 1:
+        return False  # A category, as in a long table with a row for Weight.
+    leads = column == min(row.filled) and fold(text) not in NAMES_TOO
+    return leads or (column not in body.measures and body.is_nobody(row, column))
+
+
 def _gives_maximums(body: Body, row: Row) -> bool:
     """Whether it belongs to nobody and no row beats it in any of several columns."""
     columns = row.numbers & body.measures
@@ -174,6 +183,8 @@ def _gives_units(body: Body, row: Row) -> bool:
         return bool(row.filled & body.measures)
     if worded and worded <= units:
         return len(worded) > 1 or not body.identity
+    if len(row.filled) > 1 and all(row.cells[column] == "-" for column in row.filled):
+        return True
     # Words in every column of numbers, and no name that could be a student's.
     nameless = not body.identity or bool(body.identity & body.numeric)
     return nameless and len(worded) > 1 and row.filled >= body.numeric & body.usual

@@ -1,4 +1,4 @@
-"""The two XLSX number formats that change what a cell says: padding zeros and percentages."""
+"""What an XLSX file holds that calamine does not tell, or tells too late."""
 
 import re
 import zipfile
@@ -6,12 +6,35 @@ from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from xml.etree import ElementTree
 
-from app.tables.grid import cell_text
+from app.errors import TooLargeError
+from app.settings import Settings
+from app.tables.grid import cell_text, check_extent
 
 _BUILT_IN = {"9": "0%", "10": "0.00%"}
 _PADDED = re.compile(r"(0{2,40})(;.*)?")
 _LITERALS = re.compile(r'"[^"]*"|\\.')
+_DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,7})"[^<>/]*><(?:\w+:)?(?:v|f|is)\b')
 _STYLES, _BOOK, _LINKS = "xl/styles.xml", "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
+
+
+def check_sheet_extent(path: Path, sheet_name: str, settings: Settings) -> None:
+    """Refuse a sheet with a far-off cell before calamine spends gigabytes on the gap."""
+    with zipfile.ZipFile(path) as archive:
+        part = _sheet_part(archive, sheet_name)
+        if part is None:
+            return
+        with archive.open(part) as file:
+            declared = _DIMENSION.search(file.read(4096))
+        try:
+            if declared:
+                check_extent(int(declared[2]), _column_index(declared[1]) + 1, settings)
+        except TooLargeError:
+            # The declared size includes cells that are only formatted.
+            rows = columns = 0
+            for cell in _FILLED_CELL.finditer(archive.read(part)):
+                rows, columns = max(rows, int(cell[2])), max(columns, _column_index(cell[1]) + 1)
+                check_extent(rows, columns, settings)
 
 
 def apply_number_formats(path: Path, sheet_name: str, rows: list[list[str | None]]) -> None:
@@ -31,7 +54,7 @@ def apply_number_formats(path: Path, sheet_name: str, rows: list[list[str | None
 
 def _telling_formats(archive: zipfile.ZipFile) -> dict[str, str]:
     """By style number, the format codes that pad or show a percentage."""
-    if not {_STYLES, _BOOK, _LINKS} <= set(archive.namelist()):
+    if _STYLES not in archive.namelist():
         return {}
     styles = ElementTree.fromstring(archive.read(_STYLES))
     codes = _BUILT_IN | {
@@ -43,6 +66,8 @@ def _telling_formats(archive: zipfile.ZipFile) -> dict[str, str]:
 
 
 def _sheet_part(archive: zipfile.ZipFile, sheet_name: str) -> str | None:
+    if not {_BOOK, _LINKS} <= set(archive.namelist()):
+        return None
     link_ids = [
         value
         for sheet in ElementTree.fromstring(archive.read(_BOOK)).iterfind("{*}sheets/{*}sheet")
