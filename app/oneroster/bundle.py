@@ -1,7 +1,8 @@
 """Reads a OneRoster 1.1 or 1.2 CSV bundle. Nothing is unpacked to disk: it may hold passwords."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from io import BufferedReader
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
@@ -9,11 +10,12 @@ import polars as pl
 
 from app.errors import InvalidInputError
 from app.oneroster.gradebook import LAYOUTS, Gradebook, Source, empty_table, typed
-from app.settings import Settings
+from app.settings import MEGABYTE, Settings
 from app.tables.formats.archives import check_unpacked_size
 from app.tables.wording import listed, quoted
 
 VERSIONS = ("1.1", "1.2")
+BLOCK_BYTES = 8 * MEGABYTE
 
 _MANIFEST = {
     "name": Source(("propertyName",), required=True),
@@ -27,7 +29,8 @@ def read_bundle(path: Path, settings: Settings, *, demographics: bool) -> Gradeb
         with ZipFile(path) as archive:
             members = _members(archive, tables)
             check_unpacked_size(members.values(), settings, advice="Export fewer years or schools")
-            _check_manifest(_read_csv(archive, members["manifest"], "manifest", _MANIFEST), tables)
+            manifest = next(_blocks(archive, members["manifest"]))
+            _check_manifest(_read_csv(manifest, "manifest", _MANIFEST), tables)
             _check_present(members, tables)
             return {table: _read_table(archive, members.get(table), table) for table in tables}
     # zipfile raises RuntimeError for a password and for a kind of compression that it lacks.
@@ -90,16 +93,30 @@ def _read_table(archive: ZipFile, member: ZipInfo | None, table: str) -> pl.Data
     if member is None:
         return empty_table(table)
     columns = LAYOUTS[table].columns
-    texts = _read_csv(archive, member, table, columns)
-    return typed(texts, columns, lambda index: f"{table}.csv, row {index + 2}")
+    parts, first_row = [], 2
+    for block in _blocks(archive, member):
+        texts = _read_csv(block, table, columns)
+        parts.append(typed(texts, columns, f"{table}.csv, row", first_row))
+        first_row += len(texts)
+    return pl.concat(parts)
 
 
-def _read_csv(
-    archive: ZipFile, member: ZipInfo, table: str, columns: Mapping[str, Source]
-) -> pl.DataFrame:
-    with archive.open(member) as file:
-        # Bounded, because a zip can understate a file's size.
-        data = file.read(member.file_size)
+def _blocks(archive: ZipFile, member: ZipInfo) -> Iterator[bytes]:
+    """Runs of whole rows, each under the header, so that a large file is never all in memory."""
+    with BufferedReader(archive.open(member)) as file:  # type: ignore[type-var]
+        header = file.readline()
+        while True:
+            pieces = [header, file.read(BLOCK_BYTES), file.readline()]
+            quotes = sum(piece.count(b'"') for piece in pieces)
+            while quotes % 2 and (line := file.readline()):
+                pieces.append(line)
+                quotes += line.count(b'"')
+            yield b"".join(pieces)
+            if not file.peek():
+                return
+
+
+def _read_csv(data: bytes, table: str, columns: Mapping[str, Source]) -> pl.DataFrame:
     try:
         scan = pl.scan_csv(data, infer_schema=False)
         headers = {name.strip().lower(): name for name in scan.collect_schema()}

@@ -1,7 +1,7 @@
 """The part of OneRoster that a dataset is made of. No other field is ever read."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import polars as pl
@@ -26,19 +26,23 @@ class Source:
     headers: tuple[str, ...]
     # Keys in a REST record, where they differ from the headers.
     keys: tuple[str, ...] = ()
-    kind: Literal["text", "word", "date", "number", "flag"] = "text"
+    kind: Literal["text", "link", "word", "date", "number", "flag"] = "text"
     required: bool = False
+
+
+ID = Source(("sourcedId",), required=True)
 
 
 @dataclass(frozen=True)
 class Layout:
     own: Mapping[str, Source] = field(default_factory=dict)
     required: bool = True
+    has_id: bool = True
 
     @property
     def columns(self) -> dict[str, Source]:
-        identity = Source(("sourcedId",), required=True)
-        return {"id": identity, "status": Source(("status",), kind="word"), **self.own}
+        identity = {"id": ID} if self.has_id else {}
+        return {**identity, "status": Source(("status",), kind="word"), **self.own}
 
 
 def _reference(name: str, *, required: bool = True) -> Source:
@@ -103,15 +107,17 @@ LAYOUTS = {
     ),
     "results": Layout(
         {
-            "item": _reference("lineItem"),
-            "student": _reference("student"),
+            # Millions of results share a few thousand of these, which a link stores once.
+            "item": replace(_reference("lineItem"), kind="link"),
+            "student": replace(_reference("student"), kind="link"),
             "state": Source(("scoreStatus",), kind="word", required=True),
             # Read later, and only where the status says that it is a score.
             "score": Source(("score",), required=True),
             "scored": Source(("scoreDate",), kind="date", required=True),
             "late": Source(("late",), kind="flag"),
             "missing": Source(("missing",), kind="flag"),
-        }
+        },
+        has_id=False,
     ),
 }
 
@@ -123,13 +129,13 @@ _EXPECTED = {"date": "a date such as 2025-09-01", "number": "a number"}
 
 def empty_table(table: str) -> pl.DataFrame:
     sources = LAYOUTS[table].columns
-    return typed(pl.DataFrame(schema=dict.fromkeys(sources, pl.String)), sources, str)
+    return typed(pl.DataFrame(schema=dict.fromkeys(sources, pl.String)), sources)
 
 
 def typed(
-    texts: pl.DataFrame, sources: Mapping[str, Source], place: Callable[[int], str]
+    texts: pl.DataFrame, sources: Mapping[str, Source], place: str = "", first: int = 1
 ) -> pl.DataFrame:
-    """Read a table's text. `place` words where the row with an index is, for an error."""
+    """Read a table's text. An error names a row by `place` and its number from `first` on."""
     texts = texts.select(pl.all().str.strip_chars().replace("", None))
     frame = texts.select(_read(pl.col(name), source) for name, source in sources.items())
     for name, source in sources.items():
@@ -137,7 +143,7 @@ def typed(
             index = (frame[name].is_null() & texts[name].is_not_null()).arg_true()[0]
             raise InvalidInputError(
                 "invalid_oneroster",
-                f"{place(index)}: {source.headers[0]} is {quoted(texts[name][index])}, and "
+                f"{place} {first + index}: {source.headers[0]} is {quoted(texts[name][index])}, and "
                 f"OneRoster needs {_EXPECTED[source.kind]}.",
             )
     is_gone = pl.col("status").is_in(["tobedeleted", "inactive"]).fill_null(False)
@@ -157,12 +163,14 @@ def read_numbers(texts: pl.Expr) -> pl.Expr:
 
 def _read(texts: pl.Expr, source: Source) -> pl.Expr:
     match source.kind:
+        case "link":
+            return texts.cast(pl.Categorical)
         case "word":
             return texts.str.to_lowercase().str.replace_all("_", " ", literal=True)
         case "date":
             # A timestamp counts for the day that it names.
-            day = texts.str.extract(r"^(\d{4}-\d\d-\d\d)(?:$|[T ])")
-            return day.str.to_date("%Y-%m-%d", strict=False)
+            day = texts.str.head(10)
+            return pl.when(day.str.contains(r"^\d{4}-")).then(day).str.to_date("%F", strict=False)
         case "number":
             return read_numbers(texts).name.keep()
         case "flag":

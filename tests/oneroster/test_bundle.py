@@ -120,3 +120,11 @@ def test_a_spoilt_column_gives_a_table_or_a_clear_error(seed):
             )
         else:
             assert built.table.frame.select("student_id", "class_id").is_unique().all()
+
+
+def test_a_file_is_cut_into_blocks_only_between_rows(monkeypatch):
+    whole = Built(zipped(FILES)).rows
+    monkeypatch.setattr("app.oneroster.bundle.BLOCK_BYTES", 331)
+    assert Built(zipped({name: reordered(text) for name, text in FILES.items()})).rows == whole
+    with pytest.raises(ScorecastError, match="row 51: scoreDate"):
+        Built(edited("results.csv", "2022-10-05", "05.10.2022"))

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from app.notices import Notice
-from app.oneroster.building.marks import EXEMPT, KNOWN_ON
+from app.oneroster.building.marks import EXEMPT, KNOWN_ON, links
 from app.oneroster.building.scope import Scope
 from app.oneroster.building.titles import key_of, mapped
 from app.oneroster.names import LATE_WORK, MISSING_WORK
@@ -45,7 +45,7 @@ def build_features(
     """`rows` are numbered from 0 by `index`, in the dataset's order."""
     items = _described(scope)
     known = known.join(rows.select("row", "index"), on="row").join(
-        items.select("item", "item_column", "average_column", "low", "span"), on="item"
+        items.select(links("item"), "item_column", "average_column", "low", "span"), on="item"
     )
     percent = (pl.col("score") - pl.col("low")) / pl.col("span") * 100
     scores = known.drop_nulls("score").select(
@@ -67,8 +67,9 @@ def build_features(
             "in. Such line items still count towards their category's average."
         )
         notices.append(Notice(code="rare_items", message=message))
-    used = items.join(known.drop_nulls("score").select("item").unique(), on="item", how="semi")
-    if unscaled := used["span"].null_count():
+    if unscaled := known.filter(pl.col("score").is_not_null(), pl.col("span").is_null())[
+        "item"
+    ].n_unique():
         message = (
             f"Scores of {counted(unscaled, 'line item')} without a resultValueMax stay in points "
             "and count towards no average."

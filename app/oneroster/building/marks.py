@@ -27,6 +27,11 @@ class Marks:
     notices: list[Notice]
 
 
+def links(*names: str) -> pl.Expr:
+    """Ids in the form that results hold them in."""
+    return pl.col(*names).cast(pl.Categorical)
+
+
 def read_results(results: pl.DataFrame) -> pl.DataFrame:
     """The active results, with `score` as a number where it is a grade, and null elsewhere."""
     is_graded = pl.col("state").fill_null(GRADED) == GRADED
@@ -34,7 +39,7 @@ def read_results(results: pl.DataFrame) -> pl.DataFrame:
     return results.filter("active", pl.col("item").is_not_null()).select(
         "item",
         "student",
-        "state",
+        links("state"),
         "scored",
         score=pl.when(is_graded).then(number),
         unreadable=is_graded & number.is_null() & pl.col("state").is_not_null(),
@@ -46,15 +51,17 @@ def read_results(results: pl.DataFrame) -> pl.DataFrame:
 def read_marks(book: Gradebook, scope: Scope, roster: pl.DataFrame) -> Marks:
     """`roster` has each row's number, class and student."""
     results = read_results(book["results"])
-    all_items = book["lineItems"].select(item="id")
-    dangling = len(results) - results["item"].is_in(all_items["item"].implode()).sum()
+    all_items = book["lineItems"]["id"].cast(pl.Categorical)
+    dangling = len(results) - results["item"].is_in(all_items.implode()).sum()
     items = pl.concat(
-        frame.select("item", "class", "due", is_final=pl.lit(frame is scope.classes))
+        frame.select(links("item", "class"), "due", is_final=pl.lit(frame is scope.classes))
         for frame in (scope.classes, scope.items)
     )
     results = results.join(items, on="item", maintain_order="left")
     marks = results.join(
-        roster.select("row", "class", "student"), on=["class", "student"], maintain_order="left"
+        roster.select("row", links("class", "student")),
+        on=["class", "student"],
+        maintain_order="left",
     ).drop("class", "student")
     counts = marks.select(
         unreadable=pl.col("unreadable").sum(),

@@ -73,7 +73,8 @@ def with_as_of(
     rows: pl.DataFrame, marks: Marks, options: GradebookOptions, reached: int | None
 ) -> tuple[pl.DataFrame, list[Notice]]:
     """Adds `as_of` in days and `cutoff`, the date that it falls on."""
-    first_marked = marks.finals.drop_nulls("score").group_by("item").agg(pl.col("scored").min())
+    graded = marks.finals.drop_nulls("score")
+    first_marked = graded.group_by(pl.col("item").cast(pl.String)).agg(pl.col("scored").min())
     rows = rows.join(first_marked, on="item", how="left", maintain_order="left")
     due_day = days_in(pl.coalesce("due", "scored"))
     usual_day = due_day.median().over("course").floor().cast(pl.Int64)

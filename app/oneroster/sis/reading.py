@@ -32,7 +32,7 @@ def read_table(
 
     pages = read_all(sis, sis.address(table, of_class=of_class), table, keep, wishes)
     texts = pl.concat([keep([]), *pages], rechunk=True)
-    return typed(texts, sources, lambda index: f"The SIS's {table}, record {index + 1}")
+    return typed(texts, sources, f"The SIS's {table}, record")
 
 
 def read_tables(sis: Sis, tables: Sequence[str]) -> dict[str, pl.DataFrame]:

@@ -14,7 +14,7 @@ from app.notices import Notice
 from app.oneroster.building.marks import GRADED, enrolments, read_results
 from app.oneroster.building.scope import class_calendar, teachers_items
 from app.oneroster.building.titles import key_of
-from app.oneroster.gradebook import Gradebook, Source, active, read_numbers
+from app.oneroster.gradebook import ID, Gradebook, Source, active, read_numbers
 from app.oneroster.names import OWN_CATEGORY_TITLE, own_id
 from app.oneroster.schemas import Refusal, WriteBackReport
 from app.oneroster.sis.client import Answer, Sis, refused
@@ -137,8 +137,8 @@ class _Writer:
             self._sis,
             rows["class"].unique().sort().to_list(),
             lambda done: progress(0.3 * done),
-            extra={"comment": Source(("comment",))},
-        )
+            extra={"id": ID, "comment": Source(("comment",))},
+        ).cast({"item": pl.String, "student": pl.String})
         targets = teachers_items(book).filter(key=key_of(self._predictions.target))
         # Of a title that each semester repeats, the last is the one still to come.
         targets = targets.sort("due").unique("class", keep="last")
@@ -218,7 +218,7 @@ class _Writer:
         session = row["session"] or row["sessions"][-1]
         fields = {
             "title": self._predictions.title,
-            "description": f"A forecast by the Scorecast model {self._predictions.model}, not a grade.",
+            "description": f"Not a grade: a forecast by the model {self._predictions.model}.",
             "assignDate": _midday(row["start"]),
             "dueDate": _midday(row["due"] or row["end"] - timedelta(days=1)),
             "class": self._reference("class", "classes", row["class"]),
