@@ -27,6 +27,7 @@ from tests.faults import havoc
 from tests.postgres import Cluster, find_binaries, free_port
 
 KILLS, JOBS, OUTAGE_SECONDS = 100, 200, 40
+QUICK = {"algorithm": "bp", "params": {"hidden": 15, "epochs": 150, "goal": 0}}
 VICTIMS = {"job's process": 45, "worker": 30, "fork server": 10, "API": 15}
 
 
@@ -105,7 +106,7 @@ def random_kills(deployment, cluster):
 
     def submit(number):
         """As a careful client does: the same Idempotency-Key until some server has answered."""
-        fields = {"model": f"model-{number % 5}", "seed": number, **havoc.BRIEF}
+        fields = {"model": f"model-{number % 5}", "seed": number, **QUICK}
         for attempt in range(number, number + 3000):
             with suppress(httpx.TransportError):
                 headers = {"Idempotency-Key": str(number)}
@@ -141,6 +142,10 @@ def random_kills(deployment, cluster):
     unfinished = "SELECT 1 FROM jobs WHERE status IN ('queued', 'running', 'committed')"
     with ThreadPoolExecutor(4) as clients:
         for victim in victims:
+            # Jobs must keep ending, or no kill would land near a commit.
+            eventually(
+                lambda: time.sleep(0.1) or len(havoc.query(deployment, unfinished)) <= 8, 300
+            )
             submitted += [clients.submit(submit, next(numbers)) for _ in range(JOBS // KILLS)]
             time.sleep(rng.uniform(0, 0.3))
             while not kill(victim):

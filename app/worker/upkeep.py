@@ -16,6 +16,7 @@ from app.errors import ScorecastError
 from app.jobs import service
 from app.jobs.queue import WORKFLOW, dbos_client
 from app.jobs.records import JobRecord, WorkerRecord
+from app.settings import Settings
 
 GIVEN_UP = ["MAX_RECOVERY_ATTEMPTS_EXCEEDED", "ERROR"]
 BATCH = 500
@@ -25,12 +26,13 @@ logger = logging.getLogger(__name__)
 
 class Upkeep:
     def __init__(
-        self, database: Database, worker_id: str, timeout: float, running: Mapping[Any, str]
+        self, database: Database, settings: Settings, worker_id: str, running: Mapping[Any, str]
     ) -> None:
         """The values of `running` are the jobs that this worker is running at any moment."""
         self._database = database
         self._id = worker_id
-        self._timeout = timeout
+        self._timeout = settings.worker_timeout_seconds
+        self._longest_call = timedelta(seconds=settings.webhook_seconds)
         self._running = running
         self._client = dbos_client(database)
         self._list = partial(self._client.list_workflows, load_input=False, load_output=False)
@@ -41,7 +43,7 @@ class Upkeep:
         self._recover_orphans()
         if time.monotonic() - self._swept_at >= self._timeout / 2:
             self._swept_at = time.monotonic()
-            self._requeue_dropped_jobs()
+            self._requeue_dropped_work()
             self._fail_abandoned_jobs()
             self._delete_finished_workflows()
 
@@ -59,13 +61,15 @@ class Upkeep:
             logger.warning("Taking over the jobs of %d worker(s) that stopped", len(dead))
             DBOS.recover_workflows(dead)
 
-    def _requeue_dropped_jobs(self) -> None:
+    def _requeue_dropped_work(self) -> None:
         """DBOS drops a workflow, still marked as ours, if it can't read or write it just then."""
-        held = self._list(status="PENDING", executor_id=self._id, name=WORKFLOW)
+        ours = partial(self._list, status="PENDING", executor_id=self._id)
+        # Any other workflow is a webhook's call, which is over by its time limit.
+        held = ours(name=WORKFLOW) + ours(dequeued_before=(now() - self._longest_call).isoformat())
         idle = {workflow.workflow_id for workflow in held} - set(self._running.values())
         # Seen idle once, it may only be starting or ending.
         if dropped := idle & self._idle:
-            logger.warning("Queueing %d dropped job(s) again", len(dropped))
+            logger.warning("Queueing %d dropped job(s) or call(s) again", len(dropped))
             self._client.resume_workflows(list(dropped))
         self._idle = idle - dropped
 

@@ -37,7 +37,7 @@ class Worker:
         self._courier = Courier(self._database, settings)
         self._running: dict[threading.Thread, str] = {}
         timeout = settings.worker_timeout_seconds
-        self._upkeep = Upkeep(self._database, self._id, timeout, self._running)
+        self._upkeep = Upkeep(self._database, settings, self._id, self._running)
         self._heartbeat = Heartbeat(self._database, self._id, timeout, self._keep_up)
 
     def start(self) -> None:
