@@ -4,7 +4,9 @@ import sys
 
 import typer
 
-from app.cli import backup, keys, service
+from app.cli import backup, forecast, keys, models, service, train
+from app.cli.exits import CallError, Exit
+from app.cli.terminal import remark, say_json
 from app.errors import ScorecastError
 
 cli = typer.Typer(
@@ -13,6 +15,11 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+cli.command()(train.train)
+cli.command(context_settings=forecast.SETTINGS)(forecast.forecast)
+cli.command()(models.models)
+cli.command()(models.promote)
+cli.command()(models.rollback)
 cli.command()(service.serve)
 cli.command()(service.worker)
 cli.command()(backup.backup)
@@ -23,5 +30,7 @@ def main() -> None:
     try:
         cli(prog_name="scorecast")
     except ScorecastError as error:
-        print(f"Error: {error.detail}", file=sys.stderr)
-        sys.exit(1)
+        remark(f"Error: {error.detail}")
+        if "--json" in sys.argv:
+            say_json({"error": {"code": error.code, "detail": error.detail}})
+        sys.exit(error.exit if isinstance(error, CallError) else Exit.REFUSED)

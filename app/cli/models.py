@@ -1,0 +1,102 @@
+"""Commands that show models and choose which version is served."""
+
+from typing import Annotated
+
+import typer
+
+from app.cli import options
+from app.cli.client import Document, connect, model_path
+from app.cli.summary import headline, say_version
+from app.cli.terminal import say, say_json, say_table
+
+AliasName = Annotated[str, typer.Option(help="The alias to move.")]
+
+
+def models(
+    model: Annotated[str | None, typer.Argument(help="List this model's versions.")] = None,
+    version: Annotated[str | None, typer.Argument(help="Show this number or alias.")] = None,
+    as_json: options.AsJson = False,
+    url: options.Url = options.DEFAULT_URL,
+    key: options.Key = None,
+) -> None:
+    """List the models or one model's versions, or show one version."""
+    with connect(url, key) as client:
+        if model is not None and version is not None:
+            found = client.call("GET", model_path(model, "versions", version))
+            (say_json if as_json else say_version)(found)
+            return
+        items = client.list_all("/v1/models" if model is None else model_path(model, "versions"))
+    if as_json:
+        say_json({"items": items, "total": len(items)})
+    elif model is not None:
+        _say_versions(items)
+    elif items:
+        _say_models(items)
+    else:
+        say("There are no models yet. Make one with: scorecast train FILE --target COLUMN")
+
+
+def promote(
+    model: options.ModelName,
+    version: Annotated[int, typer.Argument(help="The version's number.")],
+    alias: AliasName = "production",
+    as_json: options.AsJson = False,
+    url: options.Url = options.DEFAULT_URL,
+    key: options.Key = None,
+) -> None:
+    """Put a version into production."""
+    with connect(url, key) as client:
+        moved = client.call("PUT", model_path(model, "aliases", alias), {"version": version})
+    (say_json if as_json else _say_alias)(moved)
+
+
+def rollback(
+    model: options.ModelName,
+    alias: AliasName = "production",
+    as_json: options.AsJson = False,
+    url: options.Url = options.DEFAULT_URL,
+    key: options.Key = None,
+) -> None:
+    """Undo the last promotion. Run it again to go further back."""
+    with connect(url, key) as client:
+        moved = client.call("POST", model_path(model, "aliases", alias, "rollback"))
+    (say_json if as_json else _say_alias)(moved)
+
+
+def _say_models(items: list[Document]) -> None:
+    say_table(
+        ("Model", "Task", "Target", "Production", "Latest", "Updated (UTC)"),
+        (
+            (
+                *(item[field] for field in ("name", "task", "target")),
+                item["aliases"].get("production", "-"),
+                item["latest_version"],
+                _minute(item["updated_at"]),
+            )
+            for item in items
+        ),
+    )
+
+
+def _say_versions(items: list[Document]) -> None:
+    say_table(
+        ("Version", "Aliases", "Algorithm", "Measure", "Model", "Guessing", "Trained (UTC)"),
+        (
+            (
+                item["version"],
+                ", ".join(item["aliases"]),
+                item["algorithm"],
+                *headline(item),
+                _minute(item["created_at"]),
+            )
+            for item in items
+        ),
+    )
+
+
+def _say_alias(moved: Document) -> None:
+    say(f"{moved['model']}: {moved['alias']} is now version {moved['version']}.")
+
+
+def _minute(timestamp: str) -> str:
+    return timestamp[:16].replace("T", " ")
