@@ -1,6 +1,7 @@
 from typing import Annotated
 
-from fastapi import Form, Path
+from fastapi import Form, Path, Request
+from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -36,7 +37,8 @@ ConnectionId = Annotated[str, Path(description="The connection's `id`.")]
 
 @router.post("/v1/datasets/from-oneroster", status_code=201)
 @requires("train", upload=True)
-def create_dataset_from_oneroster(
+async def create_dataset_from_oneroster(
+    request: Request,
     form: Annotated[BundleUpload, Form(media_type="multipart/form-data")],
     database: AppDatabase,
     settings: AppSettings,
@@ -52,7 +54,8 @@ def create_dataset_from_oneroster(
         return name, parse_in_child(parse_bundle, form.file.file, settings, options)
 
     attempt = attempt.of(form.name, options.model_dump(mode="json"))
-    return store_once(database, attempt, parse, form.file.file)
+    async with request.app.state.parsers:
+        return await run_in_threadpool(store_once, database, attempt, parse, form.file.file)
 
 
 @router.post("/v1/datasets/{id}/to-predict", status_code=201)
