@@ -62,7 +62,7 @@ class GapCosts:
         """
         flat = shifts.reshape(len(shifts), -1).T / np.sqrt(shifts[0].size)
         # The triangular factor gives the same lengths and keeps nothing of any one row.
-        factor = np.linalg.qr(flat, mode="r")
+        factor = np.asarray(np.linalg.qr(flat, mode="r"))
         sets = _ladder(factor)
         severities = _severity(factor, sets)
         predictions = blanked(sets)

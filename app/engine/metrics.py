@@ -43,7 +43,7 @@ class _Bootstrap:
 
     def sums(self, values: FloatArray) -> FloatArray:
         """The sum of `values` (n,) over the rows as they are, and then over each resample."""
-        return self.weights @ np.bincount(self.block_of, values, self.size)
+        return np.asarray(self.weights @ np.bincount(self.block_of, values, self.size))
 
     def ratio(self, top: FloatArray, bottom: FloatArray) -> FloatArray:
         """Sum over sum, NaN where there is nothing to divide by."""

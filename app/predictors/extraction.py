@@ -6,16 +6,13 @@ import numpy as np
 import polars as pl
 
 from app.engine.estimator import FloatArray
-from app.errors import InvalidInputError
 from app.notices import Notice
-from app.predictors.candidates import headers_of
+from app.predictors.alignment import match_features
 from app.predictors.coding import Headed, read_yes_no
 from app.predictors.features import Feature, checked
 from app.predictors.spec import LARGEST_NUMBER
 from app.tables.cells import CellError
-from app.tables.columns import match_headers
 from app.tables.table import Table
-from app.tables.wording import listed
 
 # What is wrong with each unreadable cell, by row index.
 Problems = dict[int, str]
@@ -28,30 +25,8 @@ def align(
     mapping: Mapping[str, str] | None = None,
 ) -> tuple[Table, list[Notice]]:
     """Give a new table the model's headers. `others` are wanted too, but may be absent."""
-    wanted = [*(feature.source for feature in features), *others]
-    parts = [c for f in features if (d := f.source.deduction) for c in d.columns]
-    names = list(dict.fromkeys(each.name for each in [*wanted, *parts]))
-    match = match_headers(names, table.names, mapping)
-    table = table.renamed({header: name for name, header in match.found.items()})
-    absent = [
-        feature
-        for feature in features
-        if feature.name not in match.found and not headers_of(feature.source, table.names)
-    ]
-    if absent:
-        lacking = {feature.name for feature in absent}
-        guesses = {header: name for header, name in match.suggestions.items() if name in lacking}
-        pairs = ", ".join(f'"{header}": "{name}"' for header, name in guesses.items())
-        raise InvalidInputError(
-            "missing_feature",
-            f"The dataset lacks {listed([f.source.describe() for f in absent], quote=False)}. "
-            "Map its headers with `columns`"
-            + (f", perhaps {{{pairs}}}" if guesses else "")
-            + ", or train a version without them by naming this dataset in `for_dataset`.",
-            columns=[feature.name for feature in absent],
-            suggested_columns=guesses,
-        )
-    return table, match.notices
+    match = match_features(table.names, features, others, mapping)
+    return table.renamed({header: name for name, header in match.found.items()}), match.notices
 
 
 def read_codes(table: Table, features: Sequence[Feature]) -> tuple[FloatArray, Problems]:

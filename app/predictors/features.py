@@ -28,6 +28,7 @@ class Feature(BaseModel):
     name: str
     type: Literal["number", "category"]
     missing: int = Field(0, description="Training rows without a value.")
+    is_mostly_blank: bool = Field(False, description="Most training rows had no value.")
     min: float | None = None
     max: float | None = None
     mean: float | None = None

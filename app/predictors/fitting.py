@@ -15,6 +15,8 @@ from app.predictors.coding import Coding
 from app.predictors.features import Encoder, Feature
 from app.predictors.folds import make_folds, read_groups
 from app.predictors.held_out import HeldOut
+from app.predictors.history import History
+from app.predictors.leakage.screening import screen
 from app.predictors.planning import Plan, plan_training
 from app.predictors.predictor import Predictor
 from app.predictors.report import Importance, ModelReport, Performance, RowCounts, Standing, Trained
@@ -45,7 +47,7 @@ def fit_predictor(
     """
     future_columns = None if future is None else future.columns
     plan = plan_training(spec, table.columns, table.row_count, future_columns, coding)
-    sample = draw_sample(table, spec, plan, future, coding)
+    sample = screen(table, plan, draw_sample(table, spec, plan, future, coding))
     groups = read_groups(table, plan, sample.rows)
     target, y = sample.target, sample.target.matrix(sample.actual)
     folds, cohorts = make_folds(table, spec, plan, sample.rows, y, groups)
@@ -117,7 +119,9 @@ def fit_predictor(
             *sensitive_notices(sample.features),
         ],
     )
-    artifact = predictor.to_artifact({}).to_bytes()
+    ids = table.labels(plan.id_column).gather(sample.rows).to_list() if plan.id_column else None
+    history = History.of(sample.features, sample.codes, sample.actual, ids)
+    artifact = predictor.to_artifact(history.to_arrays()).to_bytes()
     curves = {
         name: {"x": xs.tolist(), "y": ys.tolist()} for name, (xs, ys) in learned.curves.items()
     }

@@ -39,7 +39,7 @@ def read_groups(table: Table, plan: Plan, rows: IntArray) -> IntArray | None:
     if not plan.together:
         return None
     n = len(rows)
-    firsts = [_first_alike(table.labels(name).gather(rows)) for name in plan.together]
+    firsts = [first_alike(table.labels(name).gather(rows)) for name in plan.together]
     ends = np.tile(np.arange(n), len(firsts)), np.concatenate(firsts)
     links = coo_array((np.ones(len(ends[0])), ends), shape=(n, n))
     count, groups = connected_components(links, directed=False)
@@ -70,7 +70,7 @@ def make_folds(
     return k_folds(y, count, groups, np.random.default_rng(spec.seed)), []
 
 
-def _first_alike(labels: pl.Series) -> IntArray:
+def first_alike(labels: pl.Series) -> IntArray:
     """For each row the first with the same label. A blank is like no other."""
     index = pl.col("index")
     first = pl.when(pl.col("label").is_null()).then(index).otherwise(index.first().over("label"))

@@ -148,7 +148,7 @@ class Predictor:
             return Scores(outputs, None, cautions)
         radius = conformal_radius(self.errors, coverage)
         if steps is None and radius >= 0:
-            return Scores(outputs, self.target.clip(outputs + (-radius, radius)), cautions)
+            return Scores(outputs, self.target.clip(np.add(outputs, (-radius, radius))), cautions)
 
         wider = [conformal_radius(errors, coverage) for errors in self.gaps.errors]
         by_step = np.maximum(radius, [radius, *wider[1:]])

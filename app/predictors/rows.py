@@ -1,4 +1,4 @@
-"""JSON rows and tensors to codes. This runs on every prediction, so the usual row is packed in C."""
+"""JSON rows and tensors to codes. Every prediction runs this, so the usual row is packed in C."""
 
 import struct
 from collections.abc import Callable, Mapping, Sequence

@@ -57,8 +57,8 @@ def draw_sample(
     blank_records = _blank_records(table, coding, list(plan.candidates.coded.values())) & labelled
     if blank_records.any():
         message = (
-            f"The recipe skips rows whose inputs are all zero or all full marks: {blank_records.sum()} "
-            f"here, at {row_list(table.source_rows[blank_records])}."
+            "The recipe skips rows whose inputs are all zero or all full marks: "
+            f"{row_list(table.source_rows[blank_records])}."
         )
         notices.append(Notice(code="rows_dropped", message=message))
     rows = np.flatnonzero(labelled & ~blank_records)
@@ -68,7 +68,8 @@ def draw_sample(
 
     columns = {column.name: column for column in table.columns}
     later = {} if future is None else match_headers(table.names, future.names).found
-    features, excluded = [], list(plan.candidates.excluded)
+    features: list[Feature] = []
+    excluded = list(plan.candidates.excluded)
     codes = np.empty((len(plan.candidates.names), len(rows)))
     for each in plan.candidates.names:
         if each in plan.candidates.coded:
@@ -221,6 +222,7 @@ def _unfilled_later(
 def _profiled(feature: Feature, values: FloatArray) -> Feature:
     known = values[~np.isnan(values)]
     facts: dict[str, float] = {"missing": len(values) - len(known)}
+    facts["is_mostly_blank"] = len(known) < len(values) / 2
     if feature.type == "number":
         facts |= {"min": float(known.min()), "max": float(known.max()), "mean": float(known.mean())}
     return Feature.model_validate(feature.model_dump() | facts)

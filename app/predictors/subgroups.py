@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -74,7 +75,7 @@ def _labels(table: Table, column: str, rows: IntArray) -> pl.Series:
     cuts = np.unique(np.nanquantile(numbers, [0.25, 0.5, 0.75], method="lower"))
     names = [
         f"up to {cuts[0]:g}",
-        *(f"over {a:g} to {b:g}" for a, b in zip(cuts, cuts[1:], strict=False)),
+        *(f"over {a:g} to {b:g}" for a, b in pairwise(cuts)),
     ]
     bands = pl.Series([*names, f"over {cuts[-1]:g}", None])
     return bands.gather(np.where(np.isnan(numbers), len(bands) - 1, np.searchsorted(cuts, numbers)))
