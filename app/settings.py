@@ -58,6 +58,10 @@ class Settings(BaseSettings):
     max_predict_rows: PositiveInt = 10_000
     model_cache_mb: PositiveInt = 512
 
+    plot_seconds: PositiveFloat = 60
+    plot_memory_mb: PositiveInt = 4096
+    plot_processes: PositiveInt = 2
+
     @property
     def admin_key_file(self) -> Path:
         return self.data_dir / "admin.key"

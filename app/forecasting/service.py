@@ -33,12 +33,12 @@ QUICK_POINTS = 64
 
 async def answer_series(body: bytes) -> bytes:
     if len(body) > QUICK_BYTES:
-        return await asyncio.to_thread(lambda: _forecast_sent(decode(ForecastRequest, body)))
+        return await asyncio.to_thread(lambda: _answer_sent(decode(ForecastRequest, body)))
     request = decode(ForecastRequest, body)
     points = sum(len(sent.values) + request.horizon for sent in request.series)
     if points * request.method().epochs > QUICK_POINTS:
-        return await asyncio.to_thread(_forecast_sent, request)
-    return _forecast_sent(request)
+        return await asyncio.to_thread(_answer_sent, request)
+    return _answer_sent(request)
 
 
 async def answer_version(loaded: LoadedVersion, body: bytes) -> bytes:
@@ -54,7 +54,12 @@ async def answer_version(loaded: LoadedVersion, body: bytes) -> bytes:
     return await asyncio.to_thread(work)
 
 
-def _forecast_sent(request: ForecastRequest) -> bytes:
+def _answer_sent(request: ForecastRequest) -> bytes:
+    return msgspec.json.encode({"forecasts": forecast_sent(request)[1]})
+
+
+def forecast_sent(request: ForecastRequest) -> tuple[list[Series], list[SeriesForecast]]:
+    """The request's series, each put in time order, and their forecasts."""
     count = len(request.series)
     check_size(count, sum(len(sent.values) for sent in request.series), request.method())
     check_horizon(count, request.horizon)
@@ -70,7 +75,7 @@ def _forecast_sent(request: ForecastRequest) -> bytes:
     for method, indices in groups.items():
         found = answer([series[i] for i in indices], request.horizon, method, request.coverage)
         entries.update(zip(indices, found, strict=True))
-    return msgspec.json.encode({"forecasts": [entries[index] for index in range(count)]})
+    return series, [entries[index] for index in range(count)]
 
 
 def _in_time_order(sent: Sequence[SentSeries], season_length: int | None) -> list[Series]:

@@ -1,0 +1,1 @@
+"""The web page at `/`: static files that call the public API."""

@@ -1,0 +1,1 @@
+"""What people read about a version: plots, a summary in plain words, and the model card."""

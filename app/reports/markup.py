@@ -1,0 +1,35 @@
+"""Builds HTML in which all text is escaped, unless it is markup that was built here."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+
+class Markup(str):
+    """HTML that is safe as it stands."""
+
+
+def joined(parts: Iterable[str]) -> Markup:
+    return Markup("".join(part if isinstance(part, Markup) else escape(part) for part in parts))
+
+
+def tag(name: str, *content: str, css: str = "") -> Markup:
+    opening = f'{name} class="{escape(css)}"' if css else name
+    return Markup(f"<{opening}>{joined(content)}</{name}>")
+
+
+def bullets(items: Iterable[str]) -> Markup:
+    return tag("ul", *(tag("li", item) for item in items))
+
+
+def facts(pairs: Iterable[tuple[str, str]]) -> Markup:
+    return tag("dl", *(joined([tag("dt", name), tag("dd", value)]) for name, value in pairs))
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
+    head = tag("tr", *(tag("th", header) for header in headers))
+    body = (tag("tr", *(tag("td", cell) for cell in row)) for row in rows)
+    return tag("div", tag("table", tag("thead", head), tag("tbody", *body)), css="scroll")
+
+
+def section(title: str, *content: str) -> Markup:
+    return tag("section", tag("h2", title), *content)

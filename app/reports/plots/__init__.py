@@ -1,0 +1,1 @@
+"""SVG plots. Only `catalog` and `subject` may be imported outside a child process."""
