@@ -8,6 +8,8 @@ from fastapi.routing import APIRoute, iter_route_contexts
 from pydantic import BaseModel
 
 from app.access.guard import GuardedRoute, Policy
+from app.server.example_answers import EXAMPLE_ANSWERS, EXAMPLE_FAULT
+from app.training.schemas import TrainingRequest
 from app.web.problems import MEDIA_TYPE, Problem
 
 DESCRIPTION = """
@@ -24,6 +26,7 @@ change. Lists take `limit` and `offset`.
 """
 
 SCHEMAS = "#/components/schemas/"
+_BYTES = {"type": "string", "format": "binary"}
 _KEY_SCHEME = {"type": "http", "scheme": "bearer", "description": "A Scorecast key."}
 
 
@@ -43,7 +46,9 @@ def describe(app: FastAPI) -> dict[str, Any]:
     schemas = document["components"]["schemas"]
     # FastAPI documents its own form of a validation error, which this service never sends.
     del schemas["HTTPValidationError"], schemas["ValidationError"]
-    problem = {"content": {MEDIA_TYPE: {"schema": _add_schema(schemas, Problem)}}}
+    body = {"schema": _add_schema(schemas, Problem)}
+    problem = {"content": {MEDIA_TYPE: body}}
+    fault = {"content": {MEDIA_TYPE: body | {"example": EXAMPLE_FAULT}}}
     for context in iter_route_contexts(app.routes):
         route = context.original_route
         if not isinstance(route, APIRoute) or not route.include_in_schema:
@@ -54,10 +59,14 @@ def describe(app: FastAPI) -> dict[str, Any]:
             responses = operation["responses"]
             responses.pop("422", None)
             responses.setdefault("4XX", {"description": "The request needs changing.", **problem})
-            responses.setdefault("5XX", {"description": "The service has a fault.", **problem})
+            responses.setdefault("5XX", {"description": "The service has a fault.", **fault})
             _fill_in_examples(operation)
+            _offer_downloads_as_bytes(responses)
             if isinstance(route, GuardedRoute):
                 _describe_policy(operation, route.policy, schemas)
+    for name, example in EXAMPLE_ANSWERS.items():
+        schemas[name]["examples"] = [example]
+    _suit_defaults_to_generators(schemas)
     return document
 
 
@@ -74,6 +83,28 @@ def _fill_in_examples(operation: dict[str, Any]) -> None:
     for parameter in operation.get("parameters", ()):
         if examples := parameter["schema"].get("examples"):
             parameter["example"] = examples[0]
+
+
+def _offer_downloads_as_bytes(responses: dict[str, Any]) -> None:
+    """Client generators know few media types, and decode the first that they do know."""
+    content = responses.get("200", {}).get("content", {})
+    if any(not kind.startswith(("text/", "application/json")) for kind in content):
+        responses["200"]["content"] = {"application/octet-stream": {"schema": _BYTES}} | content
+
+
+def _suit_defaults_to_generators(schemas: dict[str, Any]) -> None:
+    """A generated client sends every default as if the user had chosen it.
+
+    In a training that would override the recipe, so there defaults are given in words. An object
+    as a default can't be generated at all.
+    """
+    for name, schema in schemas.items():
+        for field in schema.get("properties", {}).values():
+            default = field.get("default")
+            if isinstance(default, dict):
+                del field["default"]
+            elif name == TrainingRequest.__name__ and type(default) in (str, int):
+                field["description"] += f" By default the recipe's, or `{field.pop('default')}`."
 
 
 def _add_schema(schemas: dict[str, Any], model: type[BaseModel]) -> dict[str, str]:

@@ -1,7 +1,9 @@
 import re
 
+import jsonschema_rs
 import pytest
 
+from app.server.example_answers import EXAMPLE_ANSWERS, EXAMPLE_FAULT
 from tests.deployment import ok, sqlite_only
 
 pytestmark = sqlite_only
@@ -30,3 +32,9 @@ def test_every_reference_resolves_and_reads_well(document):
     names = set(re.findall(r"#/components/schemas/([^']+)'", str(document)))
     assert names == set(document["components"]["schemas"])
     assert [name for name in names if not re.fullmatch("[A-Z][A-Za-z0-9]+", name)] == []
+
+
+def test_the_example_answers_fit_their_schemas(document):
+    for name, example in [*EXAMPLE_ANSWERS.items(), ("Problem", EXAMPLE_FAULT)]:
+        schema = {"$ref": f"#/components/schemas/{name}", "components": document["components"]}
+        jsonschema_rs.validate(schema, example)
