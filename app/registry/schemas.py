@@ -7,13 +7,17 @@ from pydantic import ConfigDict, Field
 from app.predictors.forecasts.report import ForecastReport
 from app.predictors.report import ModelReport
 from app.web.paging import Page
-from app.web.schemas import RequestBody, View
+from app.web.schemas import Label, RequestBody, View
 
 MAX_VERSION = 10**9 - 1
 
 ModelInPath = Annotated[str, Path(description="The model's name.", examples=["maths"])]
 VersionInPath = Annotated[str, Path(description="A number or an alias.", examples=["production"])]
 VersionInQuery = Annotated[str, Query(description="A number or an alias.")]
+VersionReference = Annotated[int, Field(ge=1, le=MAX_VERSION, strict=True)] | Label
+HeaderMapping = Annotated[
+    dict[str, str], Field(description="Maps the dataset's headers to the model's names.")
+]
 
 
 class Model(View):

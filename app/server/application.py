@@ -12,10 +12,13 @@ from fastapi_offline import FastAPIOffline
 
 from app.access import routes as access
 from app.audit import routes as audit
+from app.batches import routes as batches
+from app.console import routes as console
 from app.database.connection import Database
 from app.database.lookups import Lookups
 from app.database.readiness import Readiness
 from app.datasets import routes as datasets
+from app.evaluations import routes as evaluations
 from app.forecasting import routes as forecasting
 from app.jobs import routes as jobs
 from app.jobs.queue import JobQueue
@@ -23,6 +26,7 @@ from app.oneroster import routes as oneroster
 from app.recipes import routes as recipes
 from app.registry import routes as registry
 from app.registry.cache import ModelCache
+from app.reports import routes as reports
 from app.server import health, metrics, openapi
 from app.server.shortcut import Shortcut
 from app.serving import routes as serving
@@ -36,11 +40,14 @@ from app.webhooks import routes as webhooks
 ROUTERS = (
     datasets.router,
     training.router,
+    evaluations.router,
     jobs.router,
     serving.router,
+    batches.router,
     forecasting.router,
     protocol.router,
     registry.router,
+    reports.router,
     recipes.router,
     oneroster.router,
     access.router,
@@ -48,6 +55,7 @@ ROUTERS = (
     audit.router,
     health.router,
     metrics.router,
+    console.router,
 )
 
 
@@ -56,6 +64,8 @@ def create_app(settings: Settings, wake_worker: Callable[[], None] = lambda: Non
         title="Scorecast",
         version=version("scorecast"),
         redoc_url=None,
+        # Its events may quote a cell, and every call would pay to look for somewhere to send them.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         generate_unique_id_function=openapi.operation_id,
         swagger_ui_parameters={
             "tryItOutEnabled": True,
@@ -85,6 +95,7 @@ def create_app(settings: Settings, wake_worker: Callable[[], None] = lambda: Non
     app.state.readiness = Readiness(database)
     # An upload waits for its turn here, where it holds no thread and no child.
     app.state.parsers = asyncio.Semaphore(settings.parse_processes)
+    app.state.plotters = asyncio.Semaphore(settings.plot_processes)
     app.state.lookups = Lookups(database)
     app.state.models = ModelCache(database, app.state.lookups, settings)
     app.state.queue = JobQueue(database, settings, wake_worker)

@@ -1,6 +1,7 @@
 """A frame as a file that is safe to open in a spreadsheet."""
 
 import io
+from collections.abc import Mapping
 
 import polars as pl
 import xlsxwriter
@@ -8,6 +9,9 @@ import xlsxwriter
 from app.errors import TooLargeError
 
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_576, 16_384, 32_767
+
+# By column: what to write where it has no value, such as the 缺考 that stood in the user's file.
+Texts = Mapping[str, pl.Series]
 
 # Spreadsheets skip leading space, and some take the full-width signs too.
 _FORMULA = r"^[\s\x00-\x1f\u200b\ufeff]*[=+\-@＝＋－＠]|^[\t\r\n]"
@@ -17,20 +21,20 @@ _HARMLESS = r"^([-+]?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?|[-+])$"
 _LATER_FORMULA = r'([;\t\r\n][ "]*)([=@＝＠]|[-+＋－][^0-9\s]|[-+＋－][0-9.]+[-+*/^&(|])'
 
 
-def write_csv(frame: pl.DataFrame) -> bytes:
+def write_csv(frame: pl.DataFrame, texts: Texts | None = None) -> bytes:
     """UTF-8 with a byte-order mark, for Excel. Text that could run gets a leading apostrophe."""
     headers = _defused(pl.Series(frame.columns, dtype=pl.String))
     buffer = io.BytesIO()
     pl.DataFrame([[header] for header in headers]).write_csv(
         buffer, include_bom=True, include_header=False, line_terminator="\r\n"
     )
-    pl.DataFrame([_for_csv(values) for values in frame]).write_csv(
+    pl.DataFrame([_with_texts(_for_csv(values), texts or {}) for values in frame]).write_csv(
         buffer, include_header=False, line_terminator="\r\n", datetime_format="%F %T"
     )
     return buffer.getvalue()
 
 
-def write_xlsx(frame: pl.DataFrame) -> bytes:
+def write_xlsx(frame: pl.DataFrame, texts: Texts | None = None) -> bytes:
     """One sheet in which text is stored as text. Raises TooLargeError past Excel's own limits."""
     if frame.height >= XLSX_ROWS or frame.width > XLSX_COLUMNS:
         raise TooLargeError(
@@ -57,11 +61,14 @@ def write_xlsx(frame: pl.DataFrame) -> bytes:
             sheet.set_column(index, index, min(40, max(18, len(values.name) + 2)))
             sheet.write_string(0, index, values.name, bold)
         sheet.freeze_panes(1, 0)
+        stand_ins = {frame.get_column_index(name): each for name, each in (texts or {}).items()}
         for row, cells in enumerate(pl.DataFrame(columns).iter_rows(), start=1):
             for index, cell in enumerate(cells):
                 if cell is not None:
                     write, style = writers[index]
                     write(row, index, cell, style)
+                elif index in stand_ins and (text := stand_ins[index][row - 1]) is not None:
+                    sheet.write_string(row, index, text[:XLSX_CHARACTERS])
     return buffer.getvalue()
 
 
@@ -74,6 +81,12 @@ def _for_csv(values: pl.Series) -> pl.Series:
     if values.dtype.is_numeric() or values.dtype.is_temporal():
         return values
     return _defused(values.cast(pl.String))
+
+
+def _with_texts(values: pl.Series, texts: Texts) -> pl.Series:
+    if values.name not in texts:
+        return values
+    return values.cast(pl.String).fill_null(_defused(texts[values.name]))
 
 
 def _finite(numbers: pl.Series) -> pl.Series:

@@ -2,12 +2,16 @@
 
 from typing import Any
 
+from app.batches.job import BATCH
+from app.evaluations.job import EVALUATION
 from app.jobs.kinds import JobKind
 from app.oneroster.pull import PULL
 from app.training.job import TRAINING
 
 KINDS: tuple[JobKind[Any, Any], ...] = (
     TRAINING,
+    BATCH,
+    EVALUATION,
     PULL,
 )
 

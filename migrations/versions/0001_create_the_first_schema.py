@@ -112,6 +112,23 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_workers")),
     )
     op.create_table(
+        "batches",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("dataset_id", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("id_header", sa.Text(), nullable=True),
+        sa.Column("positive_class", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["datasets.id"], name=op.f("fk_batches_dataset_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_batches_job_id")),
+        sa.PrimaryKeyConstraint("job_id", name=op.f("pk_batches")),
+    )
+    with op.batch_alter_table("batches", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_batches_dataset_id"), ["dataset_id"], unique=False)
+
+    op.create_table(
         "dataset_blobs",
         sa.Column("owner", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -189,6 +206,17 @@ def upgrade() -> None:
             name=op.f("fk_aliases_model"),
         ),
         sa.PrimaryKeyConstraint("model", "name", name=op.f("pk_aliases")),
+    )
+    op.create_table(
+        "batch_blobs",
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["owner"], ["batches.job_id"], name=op.f("fk_batch_blobs_owner"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("owner", "name", "position", name=op.f("pk_batch_blobs")),
     )
     op.create_table(
         "lineage",

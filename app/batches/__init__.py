@@ -1,0 +1,1 @@
+"""Scores a whole dataset in the background, and gives it back as a spreadsheet."""

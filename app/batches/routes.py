@@ -1,0 +1,72 @@
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from app import children
+from app.access.guard import CurrentCaller, guarded_router, requires
+from app.access.idempotency import CurrentAttempt
+from app.batches import job, results
+from app.batches.schemas import BatchRequest, BatchResult, Format, Order
+from app.events.service import record_event
+from app.jobs.queue import AppQueue
+from app.jobs.routes import JobId
+from app.jobs.schemas import Job
+from app.jobs.service import get_job
+from app.registry.schemas import ModelInPath
+from app.web.bodies import download, file_response
+from app.web.state import AppDatabase, AppSettings
+
+router = guarded_router("Predictions")
+
+MEDIA_TYPES = {
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "json": "application/json",
+}
+
+
+@router.post("/v1/models/{name}/batch-predictions", status_code=202)
+@requires("train")
+def start_batch_prediction(
+    name: ModelInPath, body: BatchRequest, queue: AppQueue, attempt: CurrentAttempt
+) -> Job:
+    """Scores every row of a dataset. A bad row gets its own error and the rest go on."""
+    return queue.submit(
+        job.BATCH, body, attempt, model=name, accept=lambda db: job.accept(db, name, body)
+    )
+
+
+@router.get(
+    "/v1/jobs/{id}/result",
+    response_model=BatchResult,
+    responses=file_response(MEDIA_TYPES["csv"], MEDIA_TYPES["xlsx"])["responses"],
+)
+@requires("train")
+def download_batch_result(
+    id: JobId,
+    database: AppDatabase,
+    settings: AppSettings,
+    caller: CurrentCaller,
+    format: Format = "json",
+    order: Annotated[
+        Order, Query(description="`risk`: lowest values, or likeliest to be flagged, first.")
+    ] = "input",
+    risk_class: Annotated[
+        str | None, Query(description="The class for `risk`; by default the flagged one.")
+    ] = None,
+    limit: Annotated[int | None, Query(ge=1, lt=2**31, description="By default, all.")] = None,
+    offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+) -> Response:
+    """The dataset's own rows with their predictions. It is kept until the dataset is deleted."""
+    with database.read() as db:
+        batch = results.load_batch(db, get_job(db, id, caller))
+    limits = children.Limits(
+        "Writing the result", "JOB", settings.job_seconds, settings.job_memory_mb
+    )
+    selection = results.Selection(format, order, risk_class, offset, limit)
+    content = children.run(limits, results.render, batch, selection)
+    with database.write() as db:
+        about = {"job": id, "model": batch.model, "dataset": batch.dataset_id}
+        record_event(db, "result.downloaded", by=caller.key_id, format=format, **about)
+    filename = f"{batch.model}-{batch.version}-predictions.{format}"
+    return download(content, filename=filename, media_type=MEDIA_TYPES[format])
