@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from app.engine.estimator import Estimator, Fit, FloatArray, Params, Progress
-from app.engine.estimators import bp, ga_bp, ga_rbf, grnn, linear
+from app.engine.estimators import bp, ga_bp, ga_rbf, grnn, linear, rbf, trees
 from app.engine.network import Network
 
 
@@ -54,5 +54,17 @@ ESTIMATORS: dict[str, Algorithm] = {
         ga_rbf.GaussianNetwork,
         ga_rbf.fit,
         "Small radial basis function network shaped by a genetic search.",
+    ),
+    "rbf": Algorithm(
+        rbf.RbfParams,
+        rbf.KernelNetwork,
+        rbf.fit,
+        "Radial basis function network with centres on training rows and a width for each column.",
+    ),
+    "trees": Algorithm(
+        trees.TreesParams,
+        trees.Forest,
+        trees.fit,
+        "Gradient-boosted decision trees.",
     ),
 }

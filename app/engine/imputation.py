@@ -30,7 +30,7 @@ class Imputer:
     def apply(self, X: FloatArray) -> FloatArray:
         """Map rows (m, d) that may hold NaN to finite rows (m, d + f)."""
         blank = np.isnan(X)
-        filled = np.where(blank, self.fill, X) if blank.any() else X
+        filled = np.where(blank, self.fill, X) if np.count_nonzero(blank) else X
         if len(self.flagged) == 0:
             return filled
         return np.concatenate((filled, blank[:, self.flagged]), axis=1)

@@ -13,10 +13,12 @@ from app.engine.catalog import ESTIMATORS
 from app.engine.ensemble import AUTO, Ensemble, Member, serving_cost
 from app.engine.estimator import Fit, FloatArray, IntArray, Params, Progress
 from app.engine.imputation import Imputer
-from app.engine.lineup import Candidate, Effort, lineup
+from app.engine.lineup import Candidate, Effort, lineup, most_rows
 from app.engine.splitting import Fold, inner_folds
 
 INNER_FOLDS = 3
+# More rows than this would not change a handful of weights.
+MOST_MIXING_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -84,18 +86,20 @@ def learn(
         inner = inner_folds(folds[0], y, INNER_FOLDS, np.random.default_rng(seed))
     steps = _steps(progress, (len(folds) + len(inner) + 1) * len(candidates))
 
-    def fit(chosen: Sequence[Candidate], X: FloatArray, y: FloatArray) -> tuple[Imputer, list[Fit]]:
-        imputer = Imputer.fit(X, sources)
-        filled = imputer.apply(X)
+    def fit(chosen: Sequence[Candidate], train: IntArray) -> tuple[Imputer, list[Fit]]:
+        if algorithm == AUTO:
+            train = _sample(train, most_rows(X.shape[1], y.shape[1], effort), seed)
+        imputer = Imputer.fit(X[train], sources)
+        filled = imputer.apply(X[train])
         return imputer, [
             ESTIMATORS[each.algorithm].fit(
-                filled, y, each.params, np.random.default_rng(seed), next(steps)
+                filled, y[train], each.params, np.random.default_rng(seed), next(steps)
             )
             for each in chosen
         ]
 
     def run(fold: Fold) -> _Trial:
-        imputer, fits = fit(candidates, X[fold.train], y[fold.train])
+        imputer, fits = fit(candidates, fold.train)
         test = imputer.apply(X[fold.test])
         return _Trial(fold, imputer, fits, np.stack([f.estimator.predict(test) for f in fits]))
 
@@ -106,7 +110,7 @@ def learn(
 
     kept = np.flatnonzero(final.weights)
     winners = [candidates[i] for i in kept]
-    imputer, fits = fit(winners, X, y)
+    imputer, fits = fit(winners, np.arange(len(y)))
     progress(1.0)
 
     order = np.argsort(rows)
@@ -135,10 +139,16 @@ def _steps(progress: Progress, total: int) -> Iterator[Progress]:
         yield step
 
 
+def _sample(rows: IntArray, most: int, seed: int) -> IntArray:
+    if len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+
+
 def _mix(trials: Sequence[_Trial], y: FloatArray, allowed: IntArray, priced: _Trial) -> _Mix:
     """Weigh and calibrate by the `allowed` rows alone, at the serving costs of `priced`."""
     rows = np.concatenate([trial.fold.test for trial in trials])
-    usable = np.isin(rows, allowed)
+    usable = _sample(np.flatnonzero(np.isin(rows, allowed)), MOST_MIXING_ROWS, seed=0)
     predictions = np.concatenate([trial.predictions for trial in trials], axis=1)[:, usable]
     actual = y[rows[usable]]
     floor = probability_floor(len(allowed), y.shape[1])
