@@ -121,7 +121,7 @@ LAYOUTS = {
     ),
 }
 
-# Each table by its OneRoster name, with the columns of its layout and `active`.
+# Each table by name, with the columns of its layout and `active`.
 Gradebook = Mapping[str, pl.DataFrame]
 
 _EXPECTED = {"date": "a date such as 2025-09-01", "number": "a number"}
@@ -135,7 +135,7 @@ def empty_table(table: str) -> pl.DataFrame:
 def typed(
     texts: pl.DataFrame, sources: Mapping[str, Source], place: str = "", first: int = 1
 ) -> pl.DataFrame:
-    """Read a table's text. An error names a row by `place` and its number from `first` on."""
+    """Read a table's text. An error names a row by `place`, counting from `first`."""
     texts = texts.select(pl.all().str.strip_chars().replace("", None))
     frame = texts.select(_read(pl.col(name), source) for name, source in sources.items())
     for name, source in sources.items():

@@ -15,7 +15,7 @@ from app.datasets.schemas import Dataset
 from app.datasets.stored import StoredTable
 from app.jobs.queue import AppQueue
 from app.jobs.schemas import Job
-from app.oneroster import connections
+from app.oneroster import connections, write_back
 from app.oneroster.parsing import check_is_gradebook, parse_bundle, rows_to_predict
 from app.oneroster.pull import PULL
 from app.oneroster.records import ConnectionRecord
@@ -26,6 +26,8 @@ from app.oneroster.schemas import (
     ConnectionRequest,
     PullArguments,
     PullRequest,
+    WriteBackArguments,
+    WriteBackRequest,
 )
 from app.web.paging import PageWindow
 from app.web.state import AppDatabase, AppSettings
@@ -143,3 +145,23 @@ def start_pull(
         return PullArguments(connection=id, **body.model_dump())
 
     return queue.submit(PULL, body, attempt, model=None, accept=accept)
+
+
+@router.post("/v1/connections/{id}/write-backs", status_code=202)
+@requires("admin")
+def start_write_back(
+    id: ConnectionId, body: WriteBackRequest, queue: AppQueue, attempt: CurrentAttempt
+) -> Job:
+    """Queues a job that writes a batch's predictions to the gradebook; by default, a dry run.
+
+    They go in a line item of their own with weight 0, which students and families may be able to
+    see. The job's `result` counts what was written and lists each refused row.
+    """
+    request = WriteBackArguments(connection=id, **body.model_dump())
+    return queue.submit(
+        write_back.WRITE_BACK,
+        body,
+        attempt,
+        model=None,
+        accept=lambda db: write_back.accept(db, request),
+    )

@@ -6,6 +6,7 @@ from app.batches.job import BATCH
 from app.evaluations.job import EVALUATION
 from app.jobs.kinds import JobKind
 from app.oneroster.pull import PULL
+from app.oneroster.write_back import WRITE_BACK
 from app.training.job import TRAINING
 
 KINDS: tuple[JobKind[Any, Any], ...] = (
@@ -13,6 +14,7 @@ KINDS: tuple[JobKind[Any, Any], ...] = (
     BATCH,
     EVALUATION,
     PULL,
+    WRITE_BACK,
 )
 
 PRELOAD = ("app.worker.runner", __name__, *(name for kind in KINDS for name in kind.preload))

@@ -129,10 +129,10 @@ def _classes_by_course(book: Gradebook, wanted: Sequence[str]) -> pl.DataFrame:
         matches = [pl.any_horizontal(key.eq_missing(key_of(w)) for key in keys) for w in wanted]
         for name, match in zip(wanted, matches, strict=True):
             if not classes.select(match.any()).item():
-                titles = classes["course_title"].drop_nulls().unique().sort().to_list()
+                known = classes["course_title"].drop_nulls().unique().sort().to_list()
                 raise InvalidInputError(
                     "unknown_course",
-                    f"No class belongs to a course {name!r}. The courses are {listed(titles)}.",
+                    f"No class belongs to a course {name!r}. The courses are {listed(known)}.",
                 )
         course = pl.coalesce(pl.when(m).then(pl.lit(str(n))) for n, m in enumerate(matches))
     titles = mapped(classes["course_title"], tidy).fill_null("Course")

@@ -13,7 +13,7 @@ from app.errors import ConflictError, ScorecastError
 from app.notices import Notice
 from app.oneroster.building.marks import GRADED, enrolments, read_results
 from app.oneroster.building.scope import class_calendar, teachers_items
-from app.oneroster.building.titles import key_of
+from app.oneroster.building.titles import key_of, mapped
 from app.oneroster.gradebook import ID, Gradebook, Source, active, read_numbers
 from app.oneroster.names import OWN_CATEGORY_TITLE, own_id
 from app.oneroster.schemas import Refusal, WriteBackReport
@@ -75,12 +75,8 @@ class _Writer:
         book = read_tables(self._sis, _TABLES)
         self._check_category(book["categories"])
         rows = self._with_results(self._in_open_classes(book), book, progress)
-        existing = {
-            item["id"]: item
-            for item in book["lineItems"]
-            .join(rows.select(id="item"), on="id", how="semi")
-            .iter_rows(named=True)
-        }
+        ours = book["lineItems"].filter(category=CATEGORY)
+        existing = {item["id"]: item for item in ours.to_dicts()}
         classes = rows.sort("row").partition_by("class")
         for done, members in enumerate(classes):
             progress(0.3 + 0.7 * done / len(classes))
@@ -104,6 +100,7 @@ class _Writer:
         predictions, today = self._predictions, self._today
         classes = active(book["classes"]).select("school", pl.col("id").alias("class"))
         items = active(book["lineItems"])
+        items = items.with_columns(key=mapped(items["title"], key_of))
         ids = {c: own_id("item", predictions.model, c) for c in predictions.rows["class"].unique()}
         rows = (
             predictions.rows.with_columns(item=pl.col("class").replace(ids))
@@ -111,7 +108,7 @@ class _Writer:
             .join(enrolments(book).with_columns(enrolled=True), on=["class", "student"], how="left")
         )
         is_ours = pl.col("id").is_in(list(ids.values()))
-        same_title = pl.col("title").map_elements(key_of, pl.String) == key_of(predictions.title)
+        same_title = pl.col("key") == key_of(predictions.title)
         changed = ~pl.col("active") | pl.col("category").ne_missing(CATEGORY)
         return self._keep(
             rows,
@@ -187,7 +184,7 @@ class _Writer:
             else:
                 self.report.written += 1
 
-    def _check_category(self, categories: pl.DataFrame) -> None:
+    def _check_category(self, categories: pl.DataFrame, *, just_made: bool = False) -> None:
         ours = active(categories).filter(id=CATEGORY)
         self._has_category = not ours.is_empty()
         if ours["weight"].abs().sum():
@@ -196,7 +193,8 @@ class _Writer:
                 f"In the SIS, the category {OWN_CATEGORY_TITLE!r} has a weight, so predictions "
                 "would count towards real grades. Set its weight to 0 there.",
             )
-        if self._sis.connection.version == "1.1" or ours["weight"].has_nulls():
+        is_unsaid = ours["weight"].has_nulls() or (just_made and ours.is_empty())
+        if is_unsaid or self._sis.connection.version == "1.1":
             message = (
                 f"The SIS does not say what weight the category {OWN_CATEGORY_TITLE!r} has. Make "
                 "sure there that it does not count towards grades."
@@ -211,7 +209,8 @@ class _Writer:
             raise refused(answer, "make a category")
         if not self.report.dry_run:
             # A SIS may give a new category a weight of its own choosing.
-            self._check_category(read_tables(self._sis, ["categories"])["categories"])
+            categories = read_tables(self._sis, ["categories"])["categories"]
+            self._check_category(categories, just_made=True)
         self._has_category = True
 
     def _line_item(self, row: Fields) -> Fields:
