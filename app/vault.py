@@ -6,11 +6,14 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
-
-from cryptography.fernet import Fernet, InvalidToken
+from typing import TYPE_CHECKING
 
 from app.errors import UnavailableError
 from app.settings import Settings
+
+# It takes 6 MB, and a process that only predicts never needs it.
+if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
 
 
 def encrypt(secret: str, settings: Settings) -> str:
@@ -21,6 +24,8 @@ def encrypt(secret: str, settings: Settings) -> str:
 
 
 def decrypt(stored: str, settings: Settings) -> str:
+    from cryptography.fernet import InvalidToken
+
     try:
         return _cipher(settings).decrypt(stored).decode()
     except (InvalidToken, FileNotFoundError):
@@ -32,7 +37,9 @@ def decrypt(stored: str, settings: Settings) -> str:
         ) from None
 
 
-def _cipher(settings: Settings) -> Fernet:
+def _cipher(settings: Settings) -> "Fernet":
+    from cryptography.fernet import Fernet
+
     if settings.secret_key is None:
         key = settings.secret_key_file.read_text()
     else:

@@ -17,6 +17,14 @@ NO_SKILL = PredictionWarning(
     "same answer. Don't base decisions on it.",
 )
 
+# For one row. A warning for every cell of a wide table would be a hundred times its size.
+MAX_CELL_WARNINGS = 20
+MORE_WARNINGS = PredictionWarning(
+    code="more_warnings",
+    message=f"More than {MAX_CELL_WARNINGS} of this row's values are missing or unlike any in "
+    "training. Only the first are named.",
+)
+
 
 def no_interval(coverage: float, rows: int) -> PredictionWarning:
     return PredictionWarning(
@@ -28,16 +36,27 @@ def no_interval(coverage: float, rows: int) -> PredictionWarning:
 
 def cell_cautions(features: Sequence[Feature], codes: FloatArray, odd: BoolArray) -> list[Caution]:
     """Warnings for the `odd` cells (m, f): blank, or unlike any in training."""
-    cautions: list[Caution] = []
-    for index in np.flatnonzero(odd.any(axis=0)).tolist():
-        feature, rows = features[index], np.flatnonzero(odd[:, index])
-        blank = np.isnan(codes[rows, index])
-        if not feature.missing and blank.any():
-            message = f"{feature.name!r} is missing, which it never was in training."
-            cautions.append((rows[blank], {"code": "missing_value", "message": message}))
-        if not blank.all():
-            cautions.append((rows[~blank], _unfamiliar(feature)))
-    return cautions
+    rows, columns = np.divmod(np.flatnonzero(odd), len(features))
+    blank = np.isnan(codes[rows, columns])
+    # One kind for each warning: a feature's blanks, then its unfamiliar values.
+    kinds = 2 * columns + ~blank
+    if blank.any():
+        news = ~blank | np.array([not feature.missing for feature in features])[columns]
+        rows, kinds = rows[news], kinds[news]
+    overflow: list[Caution] = []
+    if len(features) > MAX_CELL_WARNINGS:
+        place = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        if (crowded := rows[place == MAX_CELL_WARNINGS]).size:
+            overflow = [(crowded, MORE_WARNINGS)]
+            rows, kinds = rows[place < MAX_CELL_WARNINGS], kinds[place < MAX_CELL_WARNINGS]
+    rows = rows[kinds.argsort(kind="stable")]
+    cautions, start = [], 0
+    for kind, count in enumerate(np.bincount(kinds).tolist()):
+        if count:
+            word = _unfamiliar if kind % 2 else _missing
+            cautions.append((rows[start : start + count], word(features[kind // 2])))
+            start += count
+    return cautions + overflow
 
 
 def gap_cautions(
@@ -60,6 +79,11 @@ def gap_cautions(
     if (together := widened & ~leaned_on.any(axis=1)).any():
         cautions.append(caution(together, "Several features have no value"))
     return cautions
+
+
+def _missing(feature: Feature) -> PredictionWarning:
+    message = f"{feature.name!r} is missing, which it never was in training."
+    return {"code": "missing_value", "message": message}
 
 
 def _unfamiliar(feature: Feature) -> PredictionWarning:

@@ -1,6 +1,6 @@
 """A call to /v1: rows of named cells in, a prediction for each out."""
 
-import msgspec
+import orjson
 from fastapi import Response
 
 from app.registry.cache import LoadedVersion
@@ -33,4 +33,4 @@ class PredictionCall:
             request.rows, coverage=request.coverage, explain=request.explain
         )
         answer = {"model": loaded.name, "version": loaded.number, "predictions": predictions}
-        return Response(msgspec.json.encode(answer), media_type="application/json")
+        return Response(orjson.dumps(answer), media_type="application/json")

@@ -1,5 +1,6 @@
 """Request bodies that a route reads itself, and downloads."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -17,10 +18,12 @@ from app.web.problems import invalid_fields
 Body = TypeVar("Body", bound=BaseModel)
 
 
-def decode(schema: type[Body], data: bytes) -> Body:
+def decode(
+    schema: type[Body], data: bytes, parse: Callable[[bytes], object] = msgspec.json.decode
+) -> Body:
     """NaN and Infinity get through, so that the cell rules can name their row and column."""
     try:
-        return schema.model_validate(_parse(data))
+        return schema.model_validate(_parsed(data, parse))
     except ValidationError as error:
         raise invalid_fields(error.errors(include_input=False)) from None
     except ValueError as error:
@@ -29,11 +32,11 @@ def decode(schema: type[Body], data: bytes) -> Body:
         ) from None
 
 
-def _parse(data: bytes) -> object:
+def _parsed(data: bytes, parse: Callable[[bytes], object]) -> object:
     try:
-        return msgspec.json.decode(data)
-    except (ValueError, RecursionError):
-        # msgspec is a third quicker, but it refuses NaN, which Python's own encoder writes.
+        return parse(data)
+    except (ValueError, TypeError, RuntimeError):
+        # The quick parsers refuse NaN, which Python's own encoder writes. This one takes it.
         return from_json(data, cache_strings="keys")
 
 

@@ -38,7 +38,8 @@ def as_csv(table: np.ndarray) -> bytes:
     return "".join(",".join(map(str, line)) + "\n" for line in lines).encode()
 
 
-TABLE = synthetic_table(1000)
+# Calls send rows that the models have not seen, so a few are out of range and get warnings.
+TABLE, NEW_ROWS = np.split(synthetic_table(2000), 2)
 
 
 class Servers(ExitStack):
@@ -179,7 +180,7 @@ def _to(api, path: str, body: bytes, headers: dict[str, str] | None = None) -> C
 
 
 def _rows(count: int) -> np.ndarray:
-    return TABLE[:count, :-1]
+    return NEW_ROWS[:count, :-1]
 
 
 def _tensor(rows: int) -> dict:

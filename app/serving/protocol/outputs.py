@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
+import orjson
 
 from app.predictors.cautions import Caution
 from app.predictors.prediction import PredictionWarning
@@ -43,7 +43,7 @@ def cells_of(name: str, predictor: Predictor, scores: Scores) -> Array | list[st
 
 def as_parameter(items: Sequence[object]) -> str:
     """The protocol has no lists of objects, in parameters or in cells, so they go as JSON text."""
-    return msgspec.json.encode(items).decode()
+    return orjson.dumps(items).decode()
 
 
 def _warnings_by_row(cautions: Sequence[Caution], rows: int) -> list[str]:

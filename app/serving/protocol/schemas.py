@@ -1,6 +1,8 @@
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf
+from pydantic.json_schema import SkipJsonSchema
 
 from app.predictors.predictor import DEFAULT_COVERAGE
 from app.serving.schemas import EXAMPLE_ROW, Coverage
@@ -48,7 +50,7 @@ class InputTensor(RequestBody):
     datatype: Datatype
     parameters: InputParameters | None = None
     # Not copied or checked here: the cell rules read what is in it.
-    data: InstanceOf[list[Any]] | None = Field(
+    data: InstanceOf[list[Any]] | SkipJsonSchema[InstanceOf[np.ndarray]] | None = Field(
         None, description="Flat in row-major order, or nested. `null` is a missing value."
     )
 

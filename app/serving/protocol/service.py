@@ -1,8 +1,9 @@
 """A call to /v2: tensors in, tensors out."""
 
+import sys
 from typing import Any
 
-import msgspec
+import orjson
 from fastapi import Request, Response
 
 from app.errors import InvalidInputError
@@ -15,6 +16,12 @@ from app.serving.protocol.tensors import to_binary
 from app.tables.wording import listed, quoted
 from app.web.bodies import decode
 
+if sys.version_info < (3, 14):
+    from app.serving.protocol.parsing import parse_request
+else:
+    # pysimdjson has no wheels here. Tensors are then read as lists, which is slower.
+    from msgspec.json import decode as parse_request
+
 JSON_LENGTH = "Inference-Header-Content-Length"
 
 
@@ -23,7 +30,7 @@ class InferenceCall:
         self._loaded = loaded
         self.cost_per_row = loaded.predictor.cost
         length = _json_length(http, body)
-        self._request = request = decode(InferenceRequest, body[:length])
+        self._request = request = decode(InferenceRequest, body[:length], parse_request)
         self._binary = memoryview(body)[length:]
         self._parameters = request.parameters or InferenceParameters()
         self._id = http.scope["request_id"].decode() if request.id is None else request.id
@@ -43,7 +50,7 @@ class InferenceCall:
                 chunks.append(to_binary(cells))
                 outputs[name].setdefault("parameters", {})["binary_data_size"] = len(chunks[-1])
             else:
-                outputs[name]["data"] = cells if isinstance(cells, list) else cells.tolist()
+                outputs[name]["data"] = cells
         answer: dict[str, Any] = {
             "model_name": loaded.name,
             "model_version": str(loaded.number),
@@ -53,7 +60,7 @@ class InferenceCall:
         # A client that asks for `value` alone must hear of them too.
         if warnings := [warning for rows, warning in scores.cautions if len(rows)]:
             answer["parameters"] = {"warnings": as_parameter(warnings)}
-        text = msgspec.json.encode(answer)
+        text = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
         if not chunks:
             return Response(text, media_type="application/json")
         headers = {JSON_LENGTH: str(len(text))}
@@ -75,11 +82,12 @@ class InferenceCall:
 
 
 def _json_length(http: Request, body: bytes) -> int:
-    if http.headers.get("Content-Encoding", "identity") != "identity":
+    headers = dict(http.headers.raw)
+    if headers.get(b"content-encoding", b"identity") != b"identity":
         raise InvalidInputError("invalid_request", "Send the body without compression.")
-    if (declared := http.headers.get(JSON_LENGTH)) is None:
+    if (declared := headers.get(JSON_LENGTH.lower().encode())) is None:
         return len(body)
-    if not (declared.isdecimal() and len(declared) < 20 and int(declared) <= len(body)):
+    if not (declared.isdigit() and len(declared) < 20 and int(declared) <= len(body)):
         detail = (
             f"{JSON_LENGTH} must be the length of the JSON, and the body has {len(body)} bytes."
         )

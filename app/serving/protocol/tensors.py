@@ -3,7 +3,6 @@
 import math
 import struct
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -63,21 +62,30 @@ def to_binary(cells: Array | list[str]) -> bytes:
     if not isinstance(cells, list):
         return cells.astype(DTYPES["FP64"], copy=False).tobytes()
     # Classes and warnings repeat, so each is encoded once.
-    packed = {text: _LENGTH.pack(len(data := text.encode())) + data for text in set(cells)}
+    if cells.count(cells[0]) == len(cells):
+        return _packed(cells[0]) * len(cells)
+    packed = {text: _packed(text) for text in set(cells)}
     return b"".join(map(packed.__getitem__, cells))
 
 
-def _from_json(tensor: InputTensor, data: list[Any]) -> Array:
-    shape = tensor.shape
-    if len(shape) == 2 and data and isinstance(data[0], list):
-        if any(not isinstance(row, list) or len(row) != shape[1] for row in data):
-            raise _invalid(tensor, f"has shape {shape}, so each row needs {shape[1]} values")
+def _packed(text: str) -> bytes:
+    data = text.encode()
+    return _LENGTH.pack(len(data)) + data
+
+
+def _from_json(tensor: InputTensor, data: list[Any] | Array) -> Array:
+    width = math.prod(tensor.shape[1:])
+    ragged = f"has shape {tensor.shape}, so each row of its data needs {width} values"
+    if not isinstance(data, list):
+        if data.shape[1:] not in ((), (width,)):
+            raise _invalid(tensor, ragged)
+        _check_count(tensor, data.size)
+        return data
+    if data and isinstance(data[0], list):
+        if any(not isinstance(row, list) or len(row) != width for row in data):
+            raise _invalid(tensor, ragged)
         data = list(chain.from_iterable(data))
     _check_count(tensor, len(data))
-    if tensor.datatype.startswith("FP"):
-        # Three times as quick as numpy's conversion, and it takes no text for a number.
-        with suppress(struct.error, OverflowError):
-            return np.frombuffer(struct.Struct(f"{len(data)}d").pack(*data))
     return np.fromiter(data, object, len(data))
 
 
