@@ -1,9 +1,12 @@
 import json
 import math
+from collections import Counter
 
+import numpy as np
 import pytest
 
-from tests.deployment import STUDENT, problem, sqlite_only
+from tests.deployment import STUDENT, ok, problem
+from tests.serving.samples import ROWS
 
 
 def test_a_rows_answer_does_not_depend_on_its_batch_or_spelling(api, model):
@@ -23,7 +26,6 @@ def test_a_rows_answer_does_not_depend_on_its_batch_or_spelling(api, model):
     assert many[-1]["value"] == many[71]["value"] == pytest.approx(alone["value"], rel=1e-12)
 
 
-@sqlite_only
 @pytest.mark.parametrize("change", [{"midterm": 1e9}, {"track": "new"}, {"absences": None}])
 def test_an_unusual_row_gets_an_answer_and_a_warning(api, model, change):
     usual, unusual = api.predict(model, [STUDENT, STUDENT | change])["predictions"]
@@ -33,7 +35,6 @@ def test_an_unusual_row_gets_an_answer_and_a_warning(api, model, change):
     assert next(iter(change)) in json.dumps(unusual["warnings"])
 
 
-@sqlite_only
 @pytest.mark.parametrize("cell", ['"good"', "NaN", "Infinity", "1e999", "[1]", '"inf"'])
 def test_a_cell_that_is_no_number_is_named(api, model, cell):
     body = json.dumps({"rows": [STUDENT, {**STUDENT, "midterm": "CELL"}]}).replace('"CELL"', cell)
@@ -41,7 +42,6 @@ def test_a_cell_that_is_no_number_is_named(api, model, cell):
     assert "midterm" in problem(api.post(f"/v1/models/{model}/predict", content=body), 422)
 
 
-@sqlite_only
 def test_other_bad_requests(api, model):
     without_midterm = {name: cell for name, cell in STUDENT.items() if name != "midterm"}
 
@@ -52,3 +52,33 @@ def test_other_bad_requests(api, model):
     assert "10000" in problem(api.send_rows(model, [STUDENT] * 10_001), 413, "too_many_rows")
     misspelt = api.post(f"/v1/models/{model}/predict?verison=2", json={"rows": [STUDENT]})
     assert "verison" in problem(misspelt, 422)
+
+
+def test_a_wide_model_limits_its_warnings_and_explanations(api):
+    rng = np.random.default_rng(0)
+    names = [f"q{number}" for number in range(300)]
+    rows = [dict(zip(names, marks, strict=True)) for marks in rng.normal(size=(40, 300)).tolist()]
+    model = api.train(api.upload([row | {"final": row["q0"]} for row in rows]))["model"]
+    twenty, all_odd = rows[0] | dict.fromkeys(names[5:25], 99), dict.fromkeys(names, 99)
+
+    predictions = api.predict(model, [twenty, all_odd, rows[0]])["predictions"]
+    refusal = api.send_rows(model, [dict.fromkeys(names, 0)] * 4000, explain=True)
+
+    codes = [Counter(w["code"] for w in entry.get("warnings", [])) for entry in predictions]
+    assert [(c["out_of_range"], c["more_warnings"]) for c in codes] == [(20, 0), (20, 1), (0, 0)]
+    assert "`explain`" in problem(refusal, 413, "too_many_rows")
+    assert 100 < refusal.json()["limit"] < 4000
+
+
+@pytest.mark.parametrize("kind", ["mixed", "classes"])
+def test_a_batch_job_gives_the_same_answers(api, models, kind):
+    """test_protocol.py holds /v2 to the same answers, for the same rows."""
+    started = api.post(
+        f"/v1/models/{models[kind]}/batch-predictions", json={"dataset": api.upload(ROWS)}
+    )
+    job = api.finish(started)
+
+    items = ok(api.get(f"/v1/jobs/{job['id']}/result", params={"format": "json"}))["items"]
+
+    expected = api.predict(models[kind], ROWS)["predictions"]
+    assert [{k: v for k, v in item.items() if k != "row"} for item in items] == expected
