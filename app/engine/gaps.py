@@ -14,8 +14,8 @@ import numpy as np
 
 from app.engine.estimator import BoolArray, FloatArray, IntArray
 
-# A shift under this share of the held-out error adds under 1% to it.
-NEGLIGIBLE = 0.14
+# A shift under this share of the held-out error adds under 2% to it.
+NEGLIGIBLE = 0.2
 TRIED_ALONE = 8
 _SHRINKS = np.linspace(0, 1, 21)
 

@@ -10,6 +10,8 @@ from app.engine.estimator import FloatArray, IntArray
 # Of the rows that guessing would get wrong, the share that may break the rule: marks overridden.
 EXCEPTIONS = 0.03
 MANY_LEVELS = 8
+MAX_BANDS = 5
+FEW_ROWS = 20
 MAX_LOOKUP = 20
 _STEPS = (1, 0.5, 0.1, 0.01, 1e-3, 1e-4, 1e-5, 1e-6)
 
@@ -70,6 +72,10 @@ def same_order(
     exceptions = n - _longest_rise(b[np.lexsort((b, a))])
     fine = min(len(counts_a), len(counts_b)) >= MANY_LEVELS and abs(correlation) > 0.99
     if exceptions > allowed or not (fine or min(_strays(a, b), _strays(b, a)) <= 3 * allowed):
+        return 0.0
+    # In a small class, two honest marks can rank everyone alike. Only a one-to-one match counts.
+    both_marks = x_ordered and y_ordered and min(len(counts_a), len(counts_b)) > MAX_BANDS
+    if both_marks and n < FEW_ROWS and _strays(a, b) + _strays(b, a) > 0:
         return 0.0
     if causes and y_ordered and len(counts_a) < MANY_LEVELS and _far_apart(a, y):
         return 0.0

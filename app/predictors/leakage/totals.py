@@ -18,6 +18,7 @@ MAX_CANDIDATES = 15  # by each of two measures
 MAX_TWINS = 12
 MAX_PARTS = 100
 MIN_SPARE_ROWS = 5
+COARSE = 0.06  # rounding error, as a share of the total's standard deviation
 LOG_CHANCE = np.log(1e-4)
 
 
@@ -133,10 +134,13 @@ def _exact_sum(total: FloatArray, parts: FloatArray, step: float, steps: FloatAr
             return None
         gains = weights[used] / np.nanstd(parts[np.ix_(rows, used)], axis=0)
         rounding = np.sqrt(((step / spread) ** 2 + ((gains * steps[used]) ** 2).sum()) / 12)
+        # On a coarse scale honest marks come close to a sum too, so no slack is allowed there.
+        coarse = rounding > COARSE
+        limit = 1.2 * (step / spread / np.sqrt(12) if coarse else rounding)
         spare = len(rows) - len(used) - 1
         ways = gammaln(p + 1) - gammaln(len(used) + 1) - gammaln(p - len(used) + 1)
         unlikely = ways + spare * np.log(max(2 * error, 1e-9)) < LOG_CHANCE
-        if error <= min(1.2 * rounding, 0.15) and spare >= MIN_SPARE_ROWS and unlikely:
+        if error <= min(max(limit, 1e-6), 0.15) and spare >= MIN_SPARE_ROWS and unlikely:
             return _Sum(design, goal, weights, error)
         if attempt < 2 and blank.any():
             needed = weights > 0.05 * weights.max()
@@ -145,7 +149,7 @@ def _exact_sum(total: FloatArray, parts: FloatArray, step: float, steps: FloatAr
         # A few totals are overridden or capped by hand. They stand far out; noise does not.
         misses = np.abs(goal - design @ weights)
         ordinary = misses <= 6 * np.median(misses)
-        if ordinary.all() or ordinary.mean() < 0.85:
+        if coarse or ordinary.all() or ordinary.mean() < 0.85:
             return None
         rows = rows[ordinary]
     return None
