@@ -32,8 +32,8 @@ class Client:
         if body is not None:
             # Unlike httpx, this lets a NaN through, so that the server names the field.
             sent |= {"content": json.dumps(body), "headers": {"Content-Type": "application/json"}}
-        with self.stream(method, path, **sent) as response:
-            return {} if response.status_code == 204 else self._document(response)
+        response = self.send(method, path, **sent)
+        return {} if response.status_code == 204 else self._document(response)
 
     def list_all(self, path: str) -> list[Document]:
         items: list[Document] = []
@@ -43,16 +43,12 @@ class Client:
             if not page["items"] or len(items) >= page["total"]:
                 return items
 
-    @contextmanager
-    def stream(self, method: str, path: str, **sent: Any) -> Iterator["httpx.Response"]:
-        """A successful answer whose body is yet to be read. Raises CallError."""
+    def send(self, method: str, path: str, **sent: Any) -> "httpx.Response":
+        """A successful answer. Raises CallError."""
         import httpx
 
         try:
-            with self._http.stream(method, path, **sent) as response:
-                if not response.is_success:
-                    raise self._refusal(response)
-                yield response
+            response = self._http.request(method, path, **sent)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise CallError(
                 "no_server",
@@ -63,6 +59,9 @@ class Client:
         except httpx.RequestError as error:
             detail = f"The connection to {self._address} broke off ({error})."
             raise CallError("connection_lost", detail, Exit.UNAVAILABLE) from None
+        if not response.is_success:
+            raise self._refusal(response)
+        return response
 
     @property
     def _address(self) -> str:
@@ -77,13 +76,15 @@ class Client:
                 "Scorecast does. Check --url or SCORECAST_URL.",
                 Exit.UNAVAILABLE,
             )
-        document: Document = json.loads(response.read())
+        document: Document = response.json()
         return document
 
     def _refusal(self, response: "httpx.Response") -> CallError:
         problem = self._document(response)
         detail = problem["detail"]
-        if response.status_code == 401 and "Authorization" not in self._http.headers:
+        if problem["code"] == "not_found":
+            detail = f"There is nothing at {response.url}. Check --url or SCORECAST_URL."
+        elif response.status_code == 401 and "Authorization" not in self._http.headers:
             detail = (
                 "No key was found. Pass --key or set SCORECAST_KEY. On the server's own machine, "
                 "you can instead run this in its folder or set SCORECAST_DATA_DIR as it has it."

@@ -12,6 +12,7 @@ class Exit(IntEnum):
     UNAVAILABLE = 3
     KEY = 4
     JOB_FAILED = 5
+    SOME_ROWS_FAILED = 6
 
 
 class CallError(ScorecastError):

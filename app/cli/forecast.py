@@ -30,7 +30,7 @@ def forecast(
         ),
     ],
     horizon: Annotated[int, typer.Option(help="How many periods to forecast.")] = 3,
-    coverage: Annotated[float, typer.Option(help="The share that intervals should hold.")] = 0.9,
+    coverage: options.Coverage = 0.9,
     target: Annotated[
         str | None, option("The file's column to forecast.", metavar="COLUMN")
     ] = None,

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import backup, forecast, keys, models, service, train
+from app.cli import backup, forecast, keys, models, predict, service, train
 from app.cli.exits import CallError, Exit
 from app.cli.terminal import remark, say_json
 from app.errors import ScorecastError
@@ -16,6 +16,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 cli.command()(train.train)
+cli.command()(predict.predict)
 cli.command(context_settings=forecast.SETTINGS)(forecast.forecast)
 cli.command()(models.models)
 cli.command()(models.promote)

@@ -37,7 +37,7 @@ Key = Annotated[
 ]
 AsJson = Annotated[bool, flag("--json", "Print the API's answer as JSON.")]
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name.")]
-VersionName = Annotated[str, typer.Option("--version", help="A number or an alias.")]
+Coverage = Annotated[float, typer.Option(help="The share that intervals should hold.")]
 Renames = Annotated[
     list[str] | None, pairs_option("--rename", "HEADER=NAME", "Read a header as another.", _READING)
 ]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from app.cli.client import Client, Document, model_path
 from app.cli.exits import CallError, Exit
-from app.cli.terminal import remark, remark_on
+from app.cli.terminal import remark, remark_on, visible
 
 POLL_SECONDS = 0.3
 # A version learned from the dataset, or there was nothing to delete.
@@ -20,7 +20,8 @@ def uploaded(client: Client, file: Path, form: Mapping[str, str]) -> Iterator[Do
     dataset = None
     try:
         with _interrupts_held(), file.open("rb") as content:
-            dataset = client.call("POST", "/v1/datasets", files={"file": content}, data=form)
+            files = {"file": (visible(file.name), content)}
+            dataset = client.call("POST", "/v1/datasets", files=files, data=form)
         remark_on(file.name, dataset["notices"])
         yield dataset
     finally:
