@@ -89,7 +89,7 @@ def _edges(column: FloatArray, by_level: bool) -> FloatArray:
         return np.arange(BINS - 1) - 0.5
     if len(values := np.unique(known)) <= BINS:
         return np.pad(values, (0, BINS), mode="edge")[: BINS - 1]
-    return np.quantile(known, np.arange(1, BINS) / BINS, method="lower")
+    return np.asarray(np.quantile(known, np.arange(1, BINS) / BINS, method="lower"))
 
 
 def _tally(columns: Sequence[FloatArray], edges: FloatArray) -> FloatArray:

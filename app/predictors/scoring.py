@@ -64,7 +64,7 @@ def score_table(
 def read_filled_codes(predictor: Predictor, table: Table) -> tuple[FloatArray, Problems]:
     """Codes of an aligned table, unless a feature that training relied on is wholly empty."""
     codes, problems = read_codes(table, predictor.features)
-    unfilled = np.isnan(codes).all(axis=0)
+    unfilled = np.asarray(np.isnan(codes).all(axis=0))
     empty = [
         feature.name
         for feature, blank in zip(predictor.features, unfilled, strict=True)

@@ -185,7 +185,8 @@ def _titled_total(header: str) -> bool:
 
 def _goes_with(x: FloatArray, y: FloatArray) -> bool:
     x, y = x[~np.isnan(x)], y[~np.isnan(x)]
-    return len(x) > 2 and min(np.ptp(x), np.ptp(y)) > 0 and abs(np.corrcoef(x, y)[0, 1]) > 0.2
+    varied = len(x) > 2 and min(np.ptp(x), np.ptp(y)) > 0
+    return bool(varied and abs(np.corrcoef(x, y)[0, 1]) > 0.2)
 
 
 def _counts_up(values: FloatArray) -> bool:

@@ -172,7 +172,7 @@ def _shortlist(design: FloatArray, goal: FloatArray) -> IntArray:
     while len(chosen) < min(len(goal) // 2, MAX_PARTS):
         column = design[:, chosen[-1]]
         column = column - basis @ (basis.T @ column)
-        column = column / max(np.linalg.norm(column), 1e-12)
+        column = column / max(float(np.linalg.norm(column)), 1e-12)
         basis, left = np.column_stack([basis, column]), left - column * (column @ left)
         lengths = lengths - (column @ design) ** 2
         gains = np.where(lengths > 1e-8, left @ design, 0) / np.sqrt(np.maximum(lengths, 1e-8))
