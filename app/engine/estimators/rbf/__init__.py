@@ -107,10 +107,15 @@ def _choose_centres(places: FloatArray, shape: Shape, most: int) -> tuple[FloatA
     return pool[order[:count] - 1], np.sqrt(shape.amplitude) * inverse_root
 
 
-def _penalty(noise: float, y: FloatArray) -> float:
-    """The output layer's ridge penalty, given the noise as a share of the targets' variance."""
+def _penalty(noise: float, y: FloatArray) -> float | None:
+    """The output layer's ridge penalty, given the noise as a share of the targets' variance.
+
+    None leaves it to leave-one-out error, whose approximation is close only for two classes.
+    """
     if y.shape[1] == 1:
         return noise
+    if y.shape[1] == 2:
+        return None
     # A logit is about a probability over its variance, which alone would give noise². The steeper
     # rule also allows for widths that were tuned on these very rows, the more so on noisy ones.
     return float(CLASS_PENALTY * noise**4 * y.var(axis=0).sum() / (y.shape[1] - 1))

@@ -110,7 +110,7 @@ class Evidence:
         return base / np.sqrt(len(counts)), design
 
     def _variance_prior(self) -> tuple[FloatArray, FloatArray]:
-        """Terms have variance base exp(design @ u): each column has one for slope, one for curve."""
+        """Terms have variance base exp(design @ u): a column's slope and curve each have one."""
         counts = self._axes.sum(axis=0)
         d = len(counts)
         owner = np.eye(2 * d)[np.r_[np.arange(d), d + self._column]]
