@@ -48,7 +48,7 @@ def _objective(predictions: FloatArray, y: FloatArray, floor: float) -> Objectiv
 
         def log_loss(weights: FloatArray) -> tuple[float, FloatArray]:
             blend = weights @ likelihoods
-            return -np.log(blend).sum(), -likelihoods @ (1 / blend)
+            return -float(np.log(blend).sum()), -likelihoods @ (1 / blend)
 
         return log_loss
 
@@ -58,7 +58,7 @@ def _objective(predictions: FloatArray, y: FloatArray, floor: float) -> Objectiv
     products = errors @ errors.T + 1e-12 * np.eye(len(errors))
 
     def gaussian_loss(weights: FloatArray) -> tuple[float, FloatArray]:
-        squares = weights @ products @ weights
+        squares = float(weights @ products @ weights)
         return len(y) / 2 * np.log(squares), len(y) * (products @ weights) / squares
 
     return gaussian_loss

@@ -15,7 +15,8 @@ MAX_LOG_POWER = 3.0
 
 def smoothed(probabilities: FloatArray, floor: float) -> FloatArray:
     """Lift probabilities (..., k) off 0 and 1 by adding `floor` to each class."""
-    return (probabilities + floor) / (1 + probabilities.shape[-1] * floor)
+    classes: int = probabilities.shape[-1]
+    return (probabilities + floor) / (1 + classes * floor)
 
 
 def probability_floor(row_count: int, class_count: int) -> float:

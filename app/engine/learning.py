@@ -77,7 +77,7 @@ def learn(
     first cohort, or all but the last rows), inner folds do.
     """
     if algorithm == AUTO:
-        candidates = lineup(*X.shape, y.shape[1], effort)
+        candidates = lineup(len(X), X.shape[1], y.shape[1], effort)
     else:
         candidates = [Candidate(algorithm, params)]
     rows = np.concatenate([fold.test for fold in folds])

@@ -1,6 +1,6 @@
 """A radial basis function network with its centres on training rows and learned widths."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 from pydantic import Field
@@ -65,7 +65,7 @@ def fit(
     slopes = np.zeros((d, k))
     slopes[used], bias = scaling.before(scaled_slopes, layer.bias)
     network = KernelNetwork(
-        **(asdict(ramps) | {"column": used[ramps.column]}),
+        **asdict(replace(ramps, column=used[ramps.column])),
         embedding=shape.embedding,
         origin=origin,
         centres=centres,
