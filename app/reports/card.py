@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from app.predictors.features import Feature
 from app.registry.schemas import ForecastVersion, PredictorVersion, Version
 from app.reports.markup import Markup, bullets, facts, joined, section, table, tag
-from app.reports.measures import UNDEFINED, WORDINGS, figure, number, share, span
+from app.reports.measures import number, share
 from app.reports.plots.catalog import PLOTS, PlotName
 from app.reports.schemas import Summary
 from app.reports.summary import summarise
@@ -18,11 +18,6 @@ from app.tables.wording import listed
 # The plots carry their styles in attributes. Nothing may be fetched or run.
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 
-_VERDICTS = {
-    "better_than_baseline": "Better than guessing",
-    "no_better_than_baseline": "Not clearly better than guessing",
-    "untested": "Not tested",
-}
 _PREDICTOR_LIMITS = (
     "The figures hold for rows like those that it learned from. After a change of course, "
     "marking or intake, evaluate it on new data.",
@@ -48,7 +43,7 @@ def write_card(version: Version, plots: Mapping[PlotName, str]) -> str:
             _data(version),
             _exclusions(version),
             _method(version),
-            _subgroups(version),
+            _subgroups(summary),
             section("Limits", bullets(_PREDICTOR_LIMITS)),
         ]
     notes = section("Notes", bullets(note.message for note in summary.notes))
@@ -76,7 +71,7 @@ def write_card(version: Version, plots: Mapping[PlotName, str]) -> str:
 def _result(summary: Summary) -> Markup:
     return tag(
         "section",
-        tag("p", _VERDICTS[summary.verdict], css="verdict"),
+        tag("p", summary.verdict_text, css="verdict"),
         tag("p", summary.headline, css="headline"),
         tag("p", summary.evidence),
         *(tag("p", caution.message, css="caution") for caution in summary.cautions),
@@ -196,30 +191,10 @@ def _settings(settings: Mapping[str, JsonValue]) -> str:
     return ", ".join(pairs) or "none"
 
 
-def _subgroups(version: PredictorVersion) -> Markup:
-    groups = version.subgroups
-    if not groups:
+def _subgroups(summary: Summary) -> Markup:
+    groups = summary.subgroups
+    if not groups.rows:
         advice = "None were named in training, so it is not known whether it serves all alike."
         return section("Subgroups", tag("p", advice))
-    metrics = [metric for metric in WORDINGS if any(metric in group.metrics for group in groups)]
-    rows = (
-        (
-            f"{group.column}: {'(blank)' if group.group is None else group.group}",
-            "too few to show" if group.suppressed else f"{group.rows:,}",
-            *(
-                joined(
-                    [
-                        figure(metric, group.metrics.get(metric)),
-                        tag("small", span(metric, group.metric_intervals.get(metric))),
-                    ]
-                )
-                if group.metrics.get(metric) is not None
-                else UNDEFINED
-                for metric in metrics
-            ),
-        )
-        for group in groups
-    )
-    headers = ["Group", "Rows", *(WORDINGS[metric].label for metric in metrics)]
-    note = "Under each figure is its 95% confidence interval."
-    return section("Subgroups", table(headers, rows), tag("p", note, css="quiet"))
+    note = tag("p", "In brackets: 95% confidence intervals.", css="quiet")
+    return section("Subgroups", table(groups.headers, groups.rows), note)

@@ -1,10 +1,11 @@
 """Metrics as people read them: their names, meanings and rounding."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from app.predictors.report import Bounds, Performance
-from app.reports.schemas import Measure
+from app.predictors.report import Bounds, Performance, Subgroup
+from app.reports.schemas import Measure, WrittenTable
 
 UNDEFINED = "–"
 
@@ -75,3 +76,26 @@ def measures_of(performance: Performance) -> list[Measure]:
         for metric, wording in WORDINGS.items()
         if metric in performance.metrics
     ]
+
+
+def subgroup_table(groups: Sequence[Subgroup]) -> WrittenTable:
+    metrics = [metric for metric in WORDINGS if any(metric in group.metrics for group in groups)]
+
+    def cell(group: Subgroup, metric: str) -> str:
+        value, bounds = (
+            figure(metric, group.metrics.get(metric)),
+            group.metric_intervals.get(metric),
+        )
+        return value if bounds is None else f"{value} ({span(metric, bounds)})"
+
+    return WrittenTable(
+        headers=["Group", "Rows", *(WORDINGS[metric].label for metric in metrics)],
+        rows=[
+            [
+                f"{group.column}: {'(blank)' if group.group is None else group.group}",
+                "too few to show" if group.suppressed else f"{group.rows:,}",
+                *(cell(group, metric) for metric in metrics),
+            ]
+            for group in groups
+        ],
+    )

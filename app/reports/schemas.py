@@ -7,6 +7,8 @@ from app.reports.plots.catalog import PlotName
 from app.web.paging import Page
 from app.web.schemas import View
 
+Verdict = Literal["better_than_baseline", "no_better_than_baseline", "arithmetic", "untested"]
+
 
 class Plot(View):
     name: PlotName
@@ -30,8 +32,14 @@ class Measure(View):
     baseline: str = Field(examples=["4.6"])
 
 
+class WrittenTable(View):
+    headers: list[str]
+    rows: list[list[str]]
+
+
 class Summary(View):
-    verdict: Literal["better_than_baseline", "no_better_than_baseline", "untested"]
+    verdict: Verdict
+    verdict_text: str = Field(examples=["Better than guessing"])
     headline: str = Field(
         examples=[
             "Predictions of “final” are typically off by 1.62; guessing the average is off by 4.6."
@@ -42,3 +50,4 @@ class Summary(View):
     notes: list[Notice] = Field(description="What else training assumed or left out.")
     baseline_name: str = Field(examples=["Guessing the average"])
     measures: list[Measure]
+    subgroups: WrittenTable = Field(description="Figures with their 95% confidence intervals.")

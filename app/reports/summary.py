@@ -1,10 +1,16 @@
 """A version's result in plain words, for the console and the card."""
 
 from app.registry.schemas import ForecastVersion, PredictorVersion, Version
-from app.reports.measures import figure, measures_of
-from app.reports.schemas import Summary
+from app.reports.measures import figure, measures_of, subgroup_table
+from app.reports.schemas import Summary, Verdict
 from app.tables.wording import counted
 
+_VERDICTS: dict[Verdict, str] = {
+    "better_than_baseline": "Better than guessing",
+    "no_better_than_baseline": "Not clearly better than guessing",
+    "arithmetic": "Arithmetic, not prediction",
+    "untested": "Not tested",
+}
 # Notices that only keep the books. Any other, a new kind too, is shown as a caution.
 _ROUTINE = {
     "cohort_order",
@@ -26,18 +32,27 @@ def summarise(version: Version) -> Summary:
     else:
         baseline, evidence = "One answer for all", _validation(version)
         headline = _right_answers(version)
-    is_tested = any(value is not None for value in version.metrics.values())
+    verdict = _verdict(version)
     return Summary(
-        verdict="better_than_baseline"
-        if version.beats_baseline
-        else ("no_better_than_baseline" if is_tested else "untested"),
+        verdict=verdict,
+        verdict_text=_VERDICTS[verdict],
         headline=headline,
         evidence=evidence,
         cautions=[notice for notice in version.notices if notice.code not in _ROUTINE],
         notes=[notice for notice in version.notices if notice.code in _ROUTINE],
         baseline_name=baseline,
         measures=measures_of(version),
+        subgroups=subgroup_table([] if isinstance(version, ForecastVersion) else version.subgroups),
     )
+
+
+def _verdict(version: Version) -> Verdict:
+    if all(value is None for value in version.metrics.values()):
+        return "untested"
+    # Adding up a total beats any guess, and foretells nothing.
+    if any(notice.code == "target_is_arithmetic" for notice in version.notices):
+        return "arithmetic"
+    return "better_than_baseline" if version.beats_baseline else "no_better_than_baseline"
 
 
 def _typical_error(version: Version, answers: str, baseline: str) -> str:

@@ -1,0 +1,59 @@
+// Numbers, dates and names as people read them.
+
+const LOCALE = "en-GB";
+
+/** Three significant digits, but every digit before the point. */
+export function number(value, digits = 3) {
+  const size = Math.abs(value);
+  if (size >= 1e15 || (size > 0 && size < 1e-4)) return value.toExponential(2);
+  const rounding = size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
+  return value.toLocaleString(LOCALE, rounding);
+}
+
+export function signed(value) {
+  return `${value < 0 ? "−" : "+"}${number(Math.abs(value), 2)}`;
+}
+
+/** No chance is shown as a certainty. */
+export function chance(probability) {
+  if (probability < 0.005) return "under 1%";
+  if (probability >= 0.995) return "over 99%";
+  return `${Math.round(100 * probability)}%`;
+}
+
+export function counted(count, noun) {
+  return `${count.toLocaleString(LOCALE)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function moment(text) {
+  return new Date(text).toLocaleString(LOCALE, { dateStyle: "medium", timeStyle: "short" });
+}
+
+export const ALGORITHMS = {
+  rows: {
+    auto: "Automatic blend",
+    grnn: "GRNN",
+    bp: "BP network",
+    ga_bp: "GA-BP network",
+    rbf: "RBF network",
+    ga_rbf: "GA-RBF network",
+    linear: "Linear",
+    trees: "Boosted trees",
+  },
+  forecast: {
+    auto: "Automatic blend",
+    grey_nn: "Grey network",
+    gm11t: "Grey GM(1,1,t)",
+    gm11: "Grey GM(1,1)",
+  },
+};
+
+export function algorithmName(algorithm) {
+  return ALGORITHMS.rows[algorithm] ?? ALGORITHMS.forecast[algorithm] ?? algorithm;
+}
+
+/** What a version answers. */
+export function question({ task, target, pass_mark: passMark = null }) {
+  if (task === "forecast") return `Forecasts “${target}”`;
+  return passMark === null ? `Predicts “${target}”` : `Predicts whether “${target}” reaches ${passMark}`;
+}

@@ -1,0 +1,81 @@
+// An uploaded file: how it was read, its columns, and the form that trains on it.
+
+import { call, get, getAll, path, uploadDataset } from "../api.js";
+import { h } from "../dom.js";
+import { counted, number } from "../format.js";
+import { later, notes, reporting } from "../parts/feedback.js";
+import { disclosure, select } from "../parts/fields.js";
+import { LABELS } from "../parts/labels.js";
+import { readOptions } from "../parts/read-options.js";
+import { steps } from "../parts/steps.js";
+import { table } from "../parts/table.js";
+import { trainingForm } from "./training-form.js";
+import { latestUpload, openUpload } from "./upload.js";
+
+const TYPES = { number: "Number", category: "Category", date: "Date", id: "Id or name", text: "Free text", empty: "Empty" };
+const USES = [["", "Use if safe"], ["exclude", LABELS.exclude], ["subgroups", LABELS.subgroups]];
+const LEVELS_SHOWN = 4;
+
+export async function datasetView([id], query) {
+  const [dataset, models, recipes] = await Promise.all([get(path`v1/datasets/${id}`), getAll("v1/models"), getAll("v1/recipes")]);
+  const uses = new Map(dataset.columns.filter(isUsable).map(({ name }) => [name, select(USES, "", { "aria-label": `Use of ${name}` })]));
+  const columnsFor = (use) => [...uses].filter(([, choice]) => choice.value === use).map(([name]) => name);
+  const rows = dataset.columns.map((column) => [
+    column.name,
+    TYPES[column.type],
+    describeValues(column),
+    number(column.missing),
+    uses.get(column.name) ?? h("span.quiet", "Not used to predict"),
+  ]);
+  return [
+    steps(1),
+    h("h1", dataset.name),
+    h("p.lead", `${counted(dataset.row_count, "row")} and ${counted(dataset.columns.length, "column")}.`),
+    h(
+      "div.beside",
+      h(
+        "div.stack",
+        h(
+          "section.card",
+          h("h2", "What was left out or assumed"),
+          dataset.notices.length ? notes(dataset.notices) : h("p.quiet", "Nothing. Every row and cell was read as it stands."),
+          latestUpload.id === id && disclosure("Read it differently", later("Loading…", () => rereading(dataset, query))),
+        ),
+        h(
+          "section.card",
+          h("h2", "Columns"),
+          table("Columns", ["Column", "Kind", "Values", "Blanks", "Use"], rows),
+          h("small", `“${LABELS.subgroups}” keeps a column out of the model, and reports the errors for each of its groups.`),
+        ),
+      ),
+      trainingForm({ dataset, models, recipes, columnsFor, modelName: query.model }),
+    ),
+  ];
+}
+
+function isUsable(column) {
+  return column.type === "number" || column.type === "category";
+}
+
+function describeValues({ type, min, max, mean, levels, distinct }) {
+  if (type === "number" && mean !== null) return `${number(min, 4)} to ${number(max, 4)}, average ${number(mean)}`;
+  if (!levels) return distinct ? `${number(distinct)} different` : "None";
+  const shown = levels.slice(0, LEVELS_SHOWN).map((level) => level.value).join(", ");
+  return distinct > LEVELS_SHOWN ? `${shown} and ${number(distinct - LEVELS_SHOWN)} more` : shown;
+}
+
+async function rereading(dataset, query) {
+  const { file, options } = latestUpload;
+  const controls = await readOptions(options, dataset.notices.map((notice) => notice.message), dataset.columns);
+  const outcome = h("div.outcome");
+  const readAgain = reporting(outcome, `Reading ${file.name}…`, async () => {
+    const chosen = controls.read();
+    const replacement = await uploadDataset(file, chosen);
+    // The API keeps a dataset that a model has learned from, and rightly so.
+    await call("DELETE", path`v1/datasets/${dataset.id}`).catch((error) => {
+      if (error.status !== 409) throw error;
+    });
+    openUpload(replacement, file, chosen, query, { replace: true });
+  });
+  return h("form", { onsubmit: readAgain }, controls.elements, h("div.actions", h("button", "Read it again")), outcome);
+}

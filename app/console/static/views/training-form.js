@@ -1,0 +1,145 @@
+// The choices that make a training request.
+
+import { post, Problem } from "../api.js";
+import { fill, h } from "../dom.js";
+import { ALGORITHMS, counted } from "../format.js";
+import { go, links } from "../links.js";
+import { cautions, reporting } from "../parts/feedback.js";
+import { disclosure, field, select } from "../parts/fields.js";
+import { fileBox } from "../parts/file-box.js";
+import { LABELS } from "../parts/labels.js";
+import { session } from "../session.js";
+
+const KINDS = [["rows", "A result for each row"], ["forecast", "The next periods of a series"]];
+
+/** `columnsFor(use)` gives the columns that were marked for `exclude` or `subgroups`. */
+export function trainingForm({ dataset, models, recipes, columnsFor, modelName }) {
+  const named = (...types) => dataset.columns.filter(({ type }) => types.includes(type)).map(({ name }) => name);
+  const target = select([["", "Choose…"], ...named("number", "category")], "", { required: true });
+  const kind = select(KINDS);
+  const name = h("input", { required: true, maxlength: 64, value: modelName ?? session.key.models?.[0] });
+  const passMark = h("input", { type: "number", step: "any" });
+  const idColumn = select([["", "None"], ...named("id", "text", "category", "number")], named("id")[0]);
+  const timeColumn = select([["", "Find it for me"], ...dataset.columns.map((column) => column.name)]);
+  const seriesColumn = select([["", "There is one series"], ...named("category", "id", "text", "number")]);
+  const algorithms = (of) => select([["", "Usual"], ...Object.entries(ALGORITHMS[of])]);
+  const algorithm = { rows: algorithms("rows"), forecast: algorithms("forecast") };
+  const recipe = select([["", "None"], ...recipes.map((each) => [each.name, each.title])]);
+  const faithful = h("input", { type: "checkbox" });
+  const thisTerm = thisTermsFile();
+
+  const passMarkField = field(`${LABELS.pass_mark} (optional)`, passMark, "Gives the chance of failing in place of a score.");
+  const faithfulField = field("Use the paper’s own settings", faithful);
+  const only = {
+    rows: [
+      h("div", passMarkField, thisTerm.element),
+      h("div", field(LABELS.id_column, idColumn), field(LABELS.algorithm, algorithm.rows)),
+    ],
+    forecast: [
+      h("div", field(LABELS.time_column, timeColumn), field(LABELS.series_column, seriesColumn)),
+      h("div", field(LABELS.algorithm, algorithm.forecast)),
+    ],
+  };
+  const nameNote = h("small", { role: "status" });
+  let isNameOwn = Boolean(name.value);
+
+  function refresh(event) {
+    isNameOwn ||= event?.target === name;
+    if (!isNameOwn) name.value = target.value && freeName(target.value, models);
+    const exists = models.some((model) => model.name === name.value.trim());
+    nameNote.textContent = exists ? "This adds a version. The one in use stays until you change it." : "";
+    for (const [which, groups] of Object.entries(only)) groups.forEach((group) => (group.hidden = which !== kind.value));
+    passMarkField.hidden = !named("number").includes(target.value);
+    faithfulField.hidden = !recipe.value;
+  }
+
+  function request() {
+    const others = (use) => columnsFor(use).filter((column) => column !== target.value);
+    const own =
+      kind.value === "forecast"
+        ? { task: "forecast", time_column: timeColumn.value, series_column: seriesColumn.value }
+        : {
+            pass_mark: passMarkField.hidden || passMark.value === "" ? "" : passMark.valueAsNumber,
+            for_dataset: thisTerm.read(),
+            id_column: idColumn.value,
+            exclude: others("exclude"),
+            subgroups: others("subgroups"),
+          };
+    const fields = {
+      model: name.value.trim(),
+      dataset: dataset.id,
+      target: target.value,
+      algorithm: algorithm[kind.value].value,
+      recipe: recipe.value,
+      faithful: recipe.value && faithful.checked,
+      ...own,
+    };
+    return Object.fromEntries(Object.entries(fields).filter(([, value]) => value.length !== 0));
+  }
+
+  const outcome = h("div.outcome");
+  const train = reporting(outcome, "Checking…", async () => {
+    if (asName(name.value) !== name.value.trim()) {
+      throw new Problem({ detail: `A model’s name can have no spaces or signs. Try ${asName(name.value) || "maths"}.` });
+    }
+    go(links.training((await post("v1/trainings", request())).id));
+  });
+  refresh();
+  return h(
+    "form.card",
+    { onsubmit: train, oninput: refresh },
+    h("h2", "What should it predict?"),
+    field(LABELS.target, target),
+    field("Kind of answer", kind),
+    only.rows[0],
+    only.forecast[0],
+    h("div", field(LABELS.model, name), nameNote),
+    disclosure("More options", only.rows[1], only.forecast[1], field("Recipe", recipe), faithfulField),
+    h("div.actions", h("button.primary", "Train")),
+    outcome,
+  );
+}
+
+/** `read` gives the dataset's id, or "" for none. A file that isn't read must not be passed over. */
+function thisTermsFile() {
+  let id = "";
+  const box = h("div");
+  const forget = () => {
+    id = "";
+    fill(box, fileBox(`${LABELS.for_dataset} (optional)`, onRead, onChosen));
+    remove.hidden = true;
+  };
+  const remove = h("button.plain", { type: "button", onclick: forget }, "Do without it");
+
+  function onChosen() {
+    id = null;
+    remove.hidden = false;
+  }
+
+  function onRead(dataset) {
+    id = dataset.id;
+    return [h("p.info", `Using ${dataset.name}, with ${counted(dataset.row_count, "row")}.`), cautions(dataset.notices)];
+  }
+
+  function read() {
+    if (id === null) throw new Problem({ detail: `${LABELS.for_dataset} has not been read. Wait for it, put it right, or do without it.` });
+    return id;
+  }
+
+  forget();
+  const hint = h("small", "With it, the model uses only the columns that you have already.");
+  return { read, element: h("div.field", box, hint, remove) };
+}
+
+function asName(text) {
+  return text.trim().replace(/[^\p{L}\p{M}\p{Nd}_.-]+/gu, "-").replace(/^[.-]+/, "");
+}
+
+/** A name that no model has, so that a version is added to one only on purpose. */
+function freeName(target, models) {
+  const stem = [...asName(target)].slice(0, 30).join("").replace(/-+$/, "") || "model";
+  const taken = new Set(models.map((model) => model.name));
+  let name = stem;
+  for (let count = 2; taken.has(name); count++) name = `${stem}-${count}`;
+  return name;
+}
