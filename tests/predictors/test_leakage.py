@@ -62,6 +62,15 @@ def test_a_total_is_found_however_it_treats_blanks(n, items, blanks, seed):
     assert leaks(screened(table_of(columns | {"z": total.round(1)}))) == {"z"}
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_total_dominated_by_blanks_counted_as_zero_is_found(seed):
+    rng, marks, names = gradebook(30, 4, seed)
+    marks[:, :-1][rng.random((30, 4)) < 0.25] = np.nan
+    columns = dict(zip(names, marks.T, strict=True)) | {"z": np.nansum(marks, axis=1)}
+
+    assert leaks(screened(table_of(columns))) == {"z"}
+
+
 def test_two_totals_and_a_letter_of_one_all_go_even_if_a_part_is_excluded():
     _, marks, names = gradebook(80, 3, 0)
     mean = (marks @ [0.1, 0.2, 0.2, 0.5]).round(1)

@@ -40,7 +40,12 @@ def find_totals(y: FloatArray, columns: FloatArray, suspects: BoolArray) -> list
     every = np.column_stack([y, columns])
     standard = _standardised(every)
     correlation = standard.T @ standard / len(y)
-    candidates = _candidates(correlation, np.append(False, suspects))
+    suspects = np.append(False, suspects)
+    chosen = _candidates(correlation, suspects)
+    if np.isnan(every).any():
+        zeroed = _standardised(np.nan_to_num(every))
+        chosen |= _candidates(zeroed.T @ zeroed / len(y), suspects)
+    candidates = sorted(chosen, key=lambda j: -correlation[0, j])
     nearest = np.argsort(-correlation[candidates], axis=1)[:, :MAX_TWINS].tolist()
     twins = {
         c: [j for j in near if j and rescaled(every[:, c], every[:, j])]
@@ -72,7 +77,7 @@ def find_terms(y: FloatArray, columns: FloatArray) -> list[int]:
     return []
 
 
-def _candidates(correlation: FloatArray, suspects: BoolArray) -> list[int]:
+def _candidates(correlation: FloatArray, suspects: BoolArray) -> set[int]:
     """Columns that the others explain well, and that go with column 0 alone or given the rest."""
     precision = np.linalg.inv(correlation + 1e-3 * np.eye(len(correlation)))
     own = np.diag(precision)
@@ -81,7 +86,7 @@ def _candidates(correlation: FloatArray, suspects: BoolArray) -> list[int]:
     for measure in (correlation[0], -precision[0] / np.sqrt(own)):
         ranked = np.argsort(-measure)
         chosen |= set(ranked[possible[ranked]][:MAX_CANDIDATES].tolist())
-    return sorted(chosen, key=lambda j: -correlation[0, j])
+    return chosen
 
 
 def _needs_first(total: FloatArray, parts: FloatArray, step: float, steps: FloatArray) -> bool:
@@ -113,7 +118,7 @@ def _exact_sums(
     if blank.any():
         zeros = np.nan_to_num(parts)
         # An excused part counts at the row's own percentage, which is the total itself.
-        excused = blank[:, blank.any(axis=0) & (blank.mean(axis=0) < 0.4)] * total[:, None]
+        excused = blank[:, blank.any(axis=0) & (blank.mean(axis=0) < 0.6)] * total[:, None]
         designs += [zeros, np.hstack([zeros, excused])]
     for design in designs:
         rounding = np.pad(steps, (0, design.shape[1] - len(steps)))
