@@ -62,10 +62,7 @@ def _added_columns(table: Table, predictions: pl.DataFrame) -> list[pl.Series]:
 
 
 def _items(table: Table, predictions: pl.DataFrame, id_header: str | None) -> Iterator[ScoredRow]:
-    rows = table.rows()
-    for name, texts in table.unread.items():
-        for index in texts.is_not_null().arg_true():
-            rows[index][name] = texts[index]
+    rows = table.rows_as_typed()
     ids = table.labels(id_header) if id_header else [None] * len(rows)
     for row, label, cells in zip(rows, ids, predictions.iter_rows(named=True), strict=True):
         item: ScoredRow = {"row": row, "value": cells["value"]}

@@ -73,6 +73,21 @@ class Database:
             db.execute(statement)
             db.commit()
 
+    def empty_log(self) -> bool:
+        """Move SQLite's write-ahead log into the file and cut it off, unless it is in use."""
+        if not self.is_sqlite:
+            return True
+        # Writers wait while this waits for readers, so it gives up soon.
+        with suppress(sqlite3.Error), closing(sqlite3.connect(self.file, timeout=1)) as brief:
+            is_blocked, _, _ = brief.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            return not is_blocked
+        return False
+
+    def rewrite_file(self) -> None:
+        """Rebuild SQLite's file from its live rows. Writers wait meanwhile."""
+        with self._session() as db:
+            db.execute(sa.text("VACUUM"))
+
     def patient_engine(self) -> sa.Engine:
         """An engine that waits out an outage, where the usual one fails."""
         return self.engine if self.is_sqlite else engines.for_postgres(self.url, patient=True)
@@ -97,7 +112,8 @@ class Database:
                 yield db
         except sa.exc.DBAPIError as error:
             if _is_disk_full(error):
-                self._give_back_room()
+                # SQLite's log keeps the room that a failed write took, which was all there was.
+                self.empty_log()
                 raise StorageFullError(
                     "storage_full", "The database's disk is full. Nothing was stored."
                 ) from error
@@ -106,12 +122,6 @@ class Database:
             raise
         except sa.exc.TimeoutError as error:
             raise _unavailable() from error
-
-    def _give_back_room(self) -> None:
-        """SQLite's log keeps the room that a failed write took, which was all there was."""
-        if self.is_sqlite:
-            with suppress(sqlite3.Error), closing(sqlite3.connect(self.file, timeout=1)) as brief:
-                brief.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def _is_disk_full(error: sa.exc.DBAPIError) -> bool:

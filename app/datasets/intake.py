@@ -1,12 +1,13 @@
 """Makes one dataset of a request, however often it is repeated with one `Idempotency-Key`."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import IO
 
 from app.access.idempotency import Attempt
 from app.database.connection import Database
 from app.datasets import service
+from app.datasets.revisions import require_unchanged
 from app.datasets.schemas import Dataset
 from app.datasets.stored import StoredTable
 
@@ -16,8 +17,12 @@ def store_once(
     attempt: Attempt,
     parse: Callable[[], tuple[str, StoredTable]],
     file: IO[bytes] | None = None,
+    sources: Mapping[str, int] | None = None,
 ) -> Dataset:
-    """`parse` gives the name and the table. A repeat must send the same `file`."""
+    """`parse` gives the name and the table. A repeat must send the same `file`.
+
+    `sources` has, once `parse` has run, the revisions of the datasets that it took rows from.
+    """
     if attempt.token is not None:
         if file is not None:
             file.seek(0)
@@ -30,6 +35,7 @@ def store_once(
         # A repeat may have been sent while the first was still being parsed.
         if earlier := attempt.earlier_resource(db):
             return Dataset.model_validate(service.get_dataset(db, earlier))
+        require_unchanged(db, sources or {})
         dataset = service.create_dataset(db, name, table, by=attempt.key_id)
         attempt.remember(db, dataset.id)
     return Dataset.model_validate(dataset)

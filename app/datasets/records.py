@@ -21,6 +21,8 @@ class DatasetRecord(Record):
     source: Mapped[dict[str, Any] | None]
     # The first row of each Parquet part; a part's blob is named by that number.
     part_starts: Mapped[list[int]]
+    # How many erasures have taken rows out. Nothing else changes a dataset's rows.
+    revision: Mapped[int] = mapped_column(default=0)
 
 
 class DatasetBlobRecord(BlobRecord):

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.access.callers import Caller
 from app.datasets.records import DatasetBlobRecord, DatasetRecord, LineageRecord
+from app.datasets.revisions import revisions_read
 from app.datasets.stored import StoredTable
 from app.errors import ConflictError, ForbiddenError, NotFoundError
 from app.events.service import record_event
@@ -35,6 +36,12 @@ def store_table(db: Session, dataset: DatasetRecord, table: StoredTable) -> None
     db.flush()
     for start, part in table.parts.items():
         DatasetBlobRecord.write(db, dataset.id, str(start), part)
+
+
+def replace_table(db: Session, dataset: DatasetRecord, table: StoredTable) -> None:
+    DatasetBlobRecord.clear(db, dataset.id)
+    dataset.revision += 1
+    store_table(db, dataset, table)
 
 
 def get_dataset(db: Session, dataset_id: str) -> DatasetRecord:
@@ -73,6 +80,7 @@ def load_window(
 
 
 def _load_parts(db: Session, dataset: DatasetRecord, starts: Sequence[int]) -> StoredTable:
+    revisions_read(db)[dataset.id] = dataset.revision
     return StoredTable(
         row_count=dataset.row_count,
         columns=columns_of(dataset),

@@ -9,6 +9,8 @@ from app.database.records import Record, new_id, now
 # `committed` is internal: the work is stored, but other processes' caches may not show it yet.
 CANCELLABLE = ("queued", "running")
 UNFINISHED = (*CANCELLABLE, "committed")
+# An argument of this name is stored only for as long as the job needs it.
+PERSON = "person"
 
 
 class JobRecord(Record):

@@ -9,7 +9,7 @@ from app.access.callers import Caller
 from app.database.records import now
 from app.errors import ConflictError, NotFoundError, ScorecastError
 from app.events.service import record_event
-from app.jobs.records import CANCELLABLE, UNFINISHED, JobRecord
+from app.jobs.records import CANCELLABLE, PERSON, UNFINISHED, JobRecord
 
 
 def visible_jobs(caller: Caller | None) -> Select[JobRecord]:
@@ -57,8 +57,13 @@ def fail(db: Session, job: JobRecord, error: ScorecastError) -> None:
         _end(db, job, "failed", by=job.key_id)
 
 
+def forget_person(job: JobRecord) -> None:
+    job.arguments = {name: value for name, value in job.arguments.items() if name != PERSON}
+
+
 def _end(
     db: Session, job: JobRecord, status: Literal["succeeded", "failed", "cancelled"], *, by: str
 ) -> None:
     job.status, job.finished_at = status, now()
+    forget_person(job)
     record_event(db, f"job.{status}", by=by, job=job.id, kind=job.kind, model=job.model)

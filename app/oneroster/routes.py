@@ -69,15 +69,16 @@ def create_dataset_to_predict(
 
     Give it to training as `for_dataset`, and then to a batch prediction.
     """
+    sources: dict[str, int] = {}
 
     def choose() -> tuple[str, StoredTable]:
         with database.read() as db:
             dataset = datasets.get_dataset(db, id)
             check_is_gradebook(dataset)
-            table = datasets.load_table(db, id)
+            table, sources[id] = datasets.load_table(db, id), dataset.revision
         return f"{dataset.name} (to predict)", rows_to_predict(table)
 
-    return store_once(database, attempt, choose)
+    return store_once(database, attempt, choose, sources=sources)
 
 
 @router.post("/v1/connections", status_code=201)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
+from app.database import changes
 from app.database.connection import Database
 from app.database.lookups import Lookups
-from app.errors import InvalidInputError
+from app.errors import InvalidInputError, NotFoundError
 from app.predictors.artifact import Artifact
 from app.predictors.forecasts.forecaster import Forecaster
 from app.predictors.predictor import Predictor
@@ -70,8 +71,15 @@ class ModelCache:
             return loaded
         if version_id not in self._loading:
             self._loading[version_id] = asyncio.create_task(self._admit(version_id, name, number))
-        # One load serves everyone who is waiting, even if the first of them hangs up.
-        return await asyncio.shield(self._loading[version_id])
+        try:
+            # One load serves everyone who is waiting, even if the first of them hangs up.
+            return await asyncio.shield(self._loading[version_id])
+        except NotFoundError:
+            # An erasure moves an alias and deletes its version at once; the look-up is catching up.
+            await asyncio.sleep(changes.TRUST_SECONDS)
+            if await self._lookups.get(_resolve, name, reference) == (version_id, number):
+                raise
+            return await self.get(name, reference)
 
     async def _admit(self, version_id: str, name: str, number: int) -> LoadedVersion:
         try:

@@ -112,6 +112,14 @@ class Table:
             [_iso_dates(s) if s.dtype.is_temporal() else s for s in page]
         ).to_dicts()
 
+    def rows_as_typed(self) -> list[dict[str, object]]:
+        """All rows, with the text of each cell that was read as missing in place of null."""
+        rows = self.rows()
+        for name, texts in self.unread.items():
+            for index in texts.is_not_null().arg_true():
+                rows[index][name] = texts[index]
+        return rows
+
     def to_parts(self) -> list[tuple[int, bytes]]:
         """(index of the first row, Parquet) for runs of rows that take a few megabytes each."""
         stored = self.frame.hstack(

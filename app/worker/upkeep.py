@@ -78,9 +78,14 @@ class Upkeep:
             "job_abandoned", "The job's worker stopped too many times while running it."
         )
         for workflow in self._list(status=GIVEN_UP, limit=BATCH):
+            # An erasure whose work is stored may count as a success only once the log is empty.
+            is_log_empty = self._database.empty_log()
             with self._database.write() as db:
                 if job := db.get(JobRecord, workflow.workflow_id):
+                    if job.status == "committed" and not is_log_empty:
+                        continue
                     service.fail(db, job, error)
+            self._database.empty_log()
             self._client.delete_workflow(workflow.workflow_id)
 
     def _delete_finished_workflows(self) -> None:
