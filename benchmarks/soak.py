@@ -68,6 +68,9 @@ def takeover(deployment, cluster):
     assert havoc.job_now(api, job)["status"] == "running"
     yield f"One job after {restarts} restarts by SIGTERM", "still runs"
 
+    havoc.start_worker(deployment, job_memory_mb=100)
+    assert api.finish(job)["error"]["code"] == "memory_limit"
+
 
 def outage(deployment, cluster):
     if not cluster:
