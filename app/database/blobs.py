@@ -35,5 +35,10 @@ class BlobRecord(Record):
         return b"".join(db.scalars(chunks.order_by(cls.position)))
 
     @classmethod
+    def replace(cls, db: Session, owner: str, name: str, data: bytes) -> None:
+        db.execute(delete(cls).where(cls.owner == owner, cls.name == name))
+        cls.write(db, owner, name, data)
+
+    @classmethod
     def clear(cls, db: Session, owner: str) -> None:
         db.execute(delete(cls).where(cls.owner == owner))

@@ -18,6 +18,7 @@ from app.database.connection import Database
 from app.database.lookups import Lookups
 from app.database.readiness import Readiness
 from app.datasets import routes as datasets
+from app.erasure import routes as erasure
 from app.evaluations import routes as evaluations
 from app.forecasting import routes as forecasting
 from app.jobs import routes as jobs
@@ -50,6 +51,7 @@ ROUTERS = (
     reports.router,
     recipes.router,
     oneroster.router,
+    erasure.router,
     access.router,
     webhooks.router,
     audit.router,
@@ -78,11 +80,10 @@ def create_app(settings: Settings, wake_worker: Callable[[], None] = lambda: Non
     for router in ROUTERS:
         app.include_router(router)
     answer_failures_with_problems(app)
-    # Middleware that is added after this goes around it, so predictions pass through that too.
-    app.add_middleware(Shortcut, routers=ROUTERS)
+    app.middleware_stack = Shortcut(app.build_middleware_stack(), ROUTERS)
     if settings.cors_origins:
-        app.add_middleware(
-            CORSMiddleware,
+        app.middleware_stack = CORSMiddleware(
+            app.middleware_stack,
             allow_origins=settings.cors_origins,
             allow_methods=["*"],
             allow_headers=["*"],

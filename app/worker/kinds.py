@@ -3,6 +3,7 @@
 from typing import Any
 
 from app.batches.job import BATCH
+from app.erasure.job import ERASURE
 from app.evaluations.job import EVALUATION
 from app.jobs.kinds import JobKind
 from app.oneroster.pull import PULL
@@ -15,6 +16,7 @@ KINDS: tuple[JobKind[Any, Any], ...] = (
     EVALUATION,
     PULL,
     WRITE_BACK,
+    ERASURE,
 )
 
 PRELOAD = ("app.worker.runner", __name__, *(name for kind in KINDS for name in kind.preload))

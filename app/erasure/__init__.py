@@ -1,0 +1,1 @@
+"""Finds what is held about one person, and exports or erases it."""
