@@ -86,7 +86,7 @@ def _edges(column: FloatArray, by_level: bool) -> FloatArray:
     """Deciles; or the commonest levels apart, with unseen ones below and the rest above."""
     known = column[~np.isnan(column)]
     if by_level:
-        return np.arange(BINS - 1) - 0.5
+        return np.arange(BINS - 1, dtype=np.float64) - 0.5
     if len(values := np.unique(known)) <= BINS:
         return np.pad(values, (0, BINS), mode="edge")[: BINS - 1]
     return np.asarray(np.quantile(known, np.arange(1, BINS) / BINS, method="lower"))
