@@ -102,34 +102,36 @@ def synthetic_bundle(students: int) -> tuple[bytes, float]:
     return buffer.getvalue(), float(scores[number == ITEMS - 1].mean())
 
 
-def memory_mb(process: int) -> float:
-    """Of a process and all below it, with shared pages counted once."""
-    total = 0.0
+def usage(process: int) -> np.ndarray:
+    """Megabytes and CPU seconds of a process and all below it. Shared pages count once."""
+    total, folder = np.zeros(2), Path(f"/proc/{process}")
     with suppress(OSError, IndexError):
-        folder = Path(f"/proc/{process}")
-        total += int((folder / "smaps_rollup").read_text().split("Pss:")[1].split()[0]) / 1024
+        kilobytes = int((folder / "smaps_rollup").read_text().split("Pss:")[1].split()[0])
+        ticks = sum(map(int, (folder / "stat").read_text().rpartition(")")[2].split()[11:15]))
+        total += kilobytes / 1024, ticks / os.sysconf("SC_CLK_TCK")
         for children in folder.glob("task/*/children"):
-            total += sum(memory_mb(int(child)) for child in children.read_text().split())
+            total += sum(usage(int(child)) for child in children.read_text().split())
     return total
 
 
 def time_bundle(api: Any, students: int) -> list[object]:
     bundle, mean_final = synthetic_bundle(students)
-    samples, done = [memory_mb(api.process.pid)], threading.Event()
+    samples, done = [usage(api.process.pid)], threading.Event()
 
     def watch() -> None:
-        while not done.wait(0.05):
-            samples.append(memory_mb(api.process.pid))
+        while not done.wait(0.1):
+            samples.append(usage(api.process.pid))
 
     threading.Thread(target=watch, daemon=True).start()
     start = time.perf_counter()
     dataset = ok(steps.send_bundle(api, bundle), 201)
     seconds = time.perf_counter() - start
     done.set()
+    peak, cpu = np.max([*samples, usage(api.process.pid)], axis=0) - (0, samples[0][1])
     assert dataset["row_count"] == students
     assert abs(dataset["columns"][-1]["mean"] - mean_final) < 1e-6
     sizes = f"{students:,}", f"{students * ITEMS:,}", round(len(bundle) / 2**20)
-    return [*sizes, len(dataset["columns"]), round(seconds, 1), f"{max(samples):,.0f}"]
+    return [*sizes, len(dataset["columns"]), round(seconds, 1), round(cpu, 1), round(peak)]
 
 
 @contextmanager
@@ -187,7 +189,15 @@ def main() -> None:
         try:
             api = deployment.serve()
             ok(steps.send_bundle(api, three_cohorts().bundle()), 201)
-            headers = ["Students", "Results", "Zip, MB", "Columns", "Seconds", "Peak memory, MB"]
+            headers = [
+                "Students",
+                "Results",
+                "Zip, MB",
+                "Columns",
+                "Seconds",
+                "CPU seconds",
+                "Peak MB",
+            ]
             print(markdown_table(headers, [time_bundle(api, n) for n in arguments.students]))
             if arguments.openapi:
                 with prism_mock(arguments.prism, arguments.openapi) as mock:

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from io import BufferedReader
+from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
@@ -17,6 +18,8 @@ from app.tables.wording import listed, quoted
 VERSIONS = ("1.1", "1.2")
 BLOCK_BYTES = 8 * MEGABYTE
 
+# zipfile raises RuntimeError for a password and for a kind of compression that it lacks.
+_DAMAGE = (BadZipFile, zlib.error, LZMAError, EOFError, OSError, RuntimeError, UnicodeDecodeError)
 _MANIFEST = {
     "name": Source(("propertyName",), required=True),
     "value": Source(("value",), required=True),
@@ -33,8 +36,7 @@ def read_bundle(path: Path, settings: Settings, *, demographics: bool) -> Gradeb
             _check_manifest(_read_csv(manifest, "manifest", _MANIFEST), tables)
             _check_present(members, tables)
             return {table: _read_table(archive, members.get(table), table) for table in tables}
-    # zipfile raises RuntimeError for a password and for a kind of compression that it lacks.
-    except (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeDecodeError):
+    except _DAMAGE:
         raise InvalidInputError(
             "damaged_file",
             "The file is not a zip, or is damaged or has a password. Send the OneRoster bundle "

@@ -143,8 +143,8 @@ def typed(
             index = (frame[name].is_null() & texts[name].is_not_null()).arg_true()[0]
             raise InvalidInputError(
                 "invalid_oneroster",
-                f"{place} {first + index}: {source.headers[0]} is {quoted(texts[name][index])}, and "
-                f"OneRoster needs {_EXPECTED[source.kind]}.",
+                f"{place} {first + index}: {source.headers[0]} is {quoted(texts[name][index])}, "
+                f"and OneRoster needs {_EXPECTED[source.kind]}.",
             )
     is_gone = pl.col("status").is_in(["tobedeleted", "inactive"]).fill_null(False)
     return frame.with_columns(active=~is_gone).drop("status")

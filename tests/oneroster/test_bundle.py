@@ -1,6 +1,7 @@
 import csv
 import io
 import random
+import zipfile
 
 import pytest
 
@@ -89,6 +90,14 @@ def test_an_unusable_bundle_is_refused_with_the_reason(bundle, code, words):
         Built(bundle)
     assert refusal.value.code == code
     assert "pw0rd" not in refusal.value.detail
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_damage_is_refused_whatever_the_compression(method):
+    bundle = bytearray(zipped(FILES, method))
+    bundle[70:80] = bytes(10)
+    with pytest.raises(ScorecastError, match="damaged"):
+        Built(bytes(bundle))
 
 
 def test_what_a_bundle_unpacks_to_is_limited():

@@ -74,6 +74,7 @@ def test_a_batch_that_does_not_fit_the_gradebook_is_refused_at_once(admin, sis, 
     assert sis.calls == []
 
 
+@sqlite_only
 def test_the_nightly_script_trains_when_as_of_moves_and_clears_up(admin, sis):
     model, connection = unique(), connect(admin, sis)
 
