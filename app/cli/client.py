@@ -11,6 +11,7 @@ import typer
 
 from app.cli.exits import CallError, Exit, exit_for_status
 from app.cli.service import read_settings
+from app.cli.terminal import visible
 
 if TYPE_CHECKING:
     import httpx
@@ -21,6 +22,7 @@ CONNECT_SECONDS = 5
 # Above the time that a server allows itself for reading a file.
 ANSWER_SECONDS = 600
 PAGE_SIZE = 100
+MAX_PORT = 65535
 
 
 class Client:
@@ -83,7 +85,7 @@ class Client:
         problem = self._document(response)
         detail = problem["detail"]
         if problem["code"] == "not_found":
-            detail = f"There is nothing at {response.url}. Check --url or SCORECAST_URL."
+            detail = f"There is nothing at {response.url}. Check the names given, and --url."
         elif response.status_code == 401 and "Authorization" not in self._http.headers:
             detail = (
                 "No key was found. Pass --key or set SCORECAST_KEY. On the server's own machine, "
@@ -100,7 +102,9 @@ def connect(url: str, key: str | None) -> Iterator[Client]:
         address = httpx.URL(url)
     except httpx.InvalidURL:
         address = httpx.URL()
-    if address.scheme not in ("http", "https") or not address.host or address.userinfo:
+    # The system would wrap a larger port round to some other program's.
+    has_place = address.host and (address.port or 0) <= MAX_PORT
+    if address.scheme not in ("http", "https") or not has_place or address.userinfo:
         raise typer.BadParameter(
             "Write it as http://HOST:PORT or https://HOST.", param_hint="--url"
         )
@@ -131,7 +135,7 @@ def choose_key(host: str, given: str | None) -> str:
 
 
 def model_path(name: str, *steps: object) -> str:
-    return "/v1/models/" + "/".join(quote(str(step), safe="") for step in (name, *steps))
+    return "/v1/models/" + "/".join(quote(visible(str(step)), safe="") for step in (name, *steps))
 
 
 def _is_local(host: str) -> bool:

@@ -20,7 +20,8 @@ def uploaded(client: Client, file: Path, form: Mapping[str, str]) -> Iterator[Do
     dataset = None
     try:
         with _interrupts_held(), file.open("rb") as content:
-            files = {"file": (visible(file.name), content)}
+            # A pipe does not know its length, which the request has to state.
+            files = {"file": (visible(file.name), content if file.is_file() else content.read())}
             dataset = client.call("POST", "/v1/datasets", files=files, data=form)
         remark_on(file.name, dataset["notices"])
         yield dataset

@@ -1,6 +1,6 @@
 """Answers for the OpenAPI document to show, by schema.
 
-They are rounded and shortened from a run on the synthetic students and the requests' examples.
+They are rounded and shortened from runs on the files in `examples` and the requests' examples.
 """
 
 from typing import Any
@@ -77,6 +77,50 @@ _VERSION = {
     "artifact_bytes": 54618,
 }
 
+_FORECAST_VERSION = {
+    "model": "yarn",
+    "version": 1,
+    "aliases": ["production"],
+    "created_at": _CREATED_AT,
+    "dataset": "4b19719244414009b5e840924057fd61",
+    "job": "f63a228b4f2b4bad9dc7121e88247f18",
+    "request": {
+        "target": "yarn_kg_per_head",
+        "time_column": "year",
+        "task": "forecast",
+        "model": "yarn",
+        "dataset": "4b19719244414009b5e840924057fd61",
+    },
+    "artifact_sha256": "7f9643f4b372f2328b0d776d5d9d7154d5fbec18839cf39b32e23079965c7031",
+    "artifact_bytes": 1207,
+    "metrics": {"rmse": 0.209, "mae": 0.172},
+    "metric_intervals": {"mae": {"low": 0.071, "high": 0.309}},
+    "baseline": {"rmse": 0.253, "mae": 0.217},
+    "beats_baseline": False,
+    "p_value": 0.137,
+    "algorithm": "auto",
+    "params": {"season_length": 1, "non_negative": True},
+    "task": "forecast",
+    "target": "yarn_kg_per_head",
+    "time_column": "year",
+    "series_column": None,
+    "period": "year",
+    "step": 1,
+    "season_length": 1,
+    "series_count": 1,
+    "series": [
+        {"id": "yarn_kg_per_head", "points": 11, "first_period": "1989", "last_period": "1999"}
+    ],
+    "validation": {"origins": 5, "horizon": 3, "forecasts": 12},
+    "notices": [
+        {
+            "code": "no_better_than_baseline",
+            "message": "On held-out values, the forecasts were not clearly better than repeating "
+            "the past.",
+        }
+    ],
+}
+
 _JOB = {
     "id": _VERSION["job"],
     "kind": "training",
@@ -123,8 +167,17 @@ EXAMPLE_ANSWERS: dict[str, dict[str, Any]] = {
     "Dataset": _DATASET,
     "Job": _JOB,
     "PredictorVersion": _VERSION,
+    "ForecastVersion": _FORECAST_VERSION,
     "Prediction": _PREDICTION,
     "SeriesForecast": _FORECAST,
+    "Problem": {
+        "type": "about:blank",
+        "title": "Unprocessable Entity",
+        "status": 422,
+        "code": "unknown_column",
+        "detail": "There is no column 'finl'. Did you mean 'final'?",
+        "column": "finl",
+    },
 }
 
 EXAMPLE_FAULT = {

@@ -22,10 +22,10 @@ class Shell:
             **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams,
         )
 
-    def run(self, *arguments, exits=0, **options):
+    def run(self, *arguments, exits=0, piped="", **options):
         """What went to the standard output and to the standard error."""
-        process = self.start(*arguments, **options)
-        output, errors = process.communicate(timeout=120)
+        process = self.start(*arguments, stdin=subprocess.PIPE, **options)
+        output, errors = process.communicate(piped, timeout=120)
         assert process.returncode == exits, errors
         return output, errors
 

@@ -3,8 +3,9 @@ import subprocess
 import sys
 
 import pytest
+import typer
 
-from app.cli.client import choose_key
+from app.cli.client import choose_key, connect
 from tests.deployment import sqlite_only
 
 
@@ -19,6 +20,14 @@ def test_the_admin_key_is_chosen_only_for_this_machine(monkeypatch, tmp_path, se
         assert choose_key(host, "given") == "given"
     for host in ("school.example", "localhost.example", "127.0.0.1.example", "192.0.2.1"):
         assert choose_key(host, None) == ""
+
+
+@pytest.mark.parametrize(
+    "url", ["localhost:8000", "http://", "http://localhost:99999", "http://localhost:x"]
+)
+def test_a_mistyped_url_is_refused_before_any_call(url):
+    with pytest.raises(typer.BadParameter), connect(url, "key"):
+        pass
 
 
 @pytest.fixture

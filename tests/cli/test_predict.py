@@ -40,17 +40,17 @@ def test_it_writes_a_private_workbook_with_the_weakest_first(shell, model):
     result = shell.json("predict", model, file, "-o", "out.XLSX", *options)
 
     written = shell.folder / "out.XLSX"
-    book = CalamineWorkbook.from_path(written, load_merged_cells=False)
-    header, *rows = book.get_sheet_by_index(0).to_python()
+    book = CalamineWorkbook.from_path(written)
+    header, *rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert [row[0] for row in rows] == ["0009", "0007", "0008"]
     assert "reason_1" in header and result["rows"] == 3
     assert stat.S_IMODE(written.stat().st_mode) == 0o600
 
 
 def test_a_bad_row_has_its_own_exit_code_and_the_others_go_on(shell, model):
-    file = shell.write("class.csv", CLASS.replace(",95,", ",most,"))
+    piped = CLASS.replace(",95,", ",most,")
 
-    items = shell.json("predict", model, file, exits=6)["items"]
+    items = shell.json("predict", model, "/dev/stdin", piped=piped, exits=6)["items"]
 
     assert ["error" in item for item in items] == [False, True, False]
 

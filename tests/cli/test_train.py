@@ -68,12 +68,12 @@ def test_a_refusal_and_a_failed_job_differ_and_leave_no_upload(api, shell):
 
 def test_headers_are_printed_as_text(shell):
     table = STUDENTS.read_text().replace("midterm", "[bold]mid[/red]")
-    file = shell.write("\x1b[2Jmarks.csv", table.replace("track", "tr\x1b[31m\u202eack"))
+    file = shell.write("\x1b[2Jmarks\udcc6.csv", table.replace("track", "tr\x1b[31m\u202eack"))
 
     output, errors = shell.run("train", file, "--target", "final", "--model", unique(), *LINEAR)
 
     assert "[bold]mid[/red]" in output
-    assert "\\u001b[2Jmarks.csv" in errors
+    assert "\\u001b[2Jmarks\\udcc6.csv" in errors
     assert not {"\x1b", "\u202e"} & set(output + errors)
 
 
