@@ -1,6 +1,6 @@
 """Takes calls to `direct` routes straight to their guard.
 
-FastAPI's routing and inner middleware cost more than a small prediction does. These routes stay in
+FastAPI's routing and middleware cost more than a small prediction does. These routes stay in
 its table too, which gives them their OpenAPI entries and their answers to other methods.
 """
 
@@ -33,5 +33,9 @@ class Shortcut:
                         response = await handle(request)
                     except EXPECTED as error:
                         response = await respond_to_failure(request, error)
+                    except Exception as error:
+                        await (await respond_to_failure(request, error))(scope, receive, send)
+                        # As FastAPI does, so that the fault is logged.
+                        raise
                     return await response(scope, receive, send)
         return await self._app(scope, receive, send)

@@ -7,13 +7,11 @@ from typing import Protocol
 
 from fastapi import Response
 
-from app.errors import TooLargeError
-
 # Each is a millisecond or two of work. Below that, the hop to a thread is the larger cost.
 QUICK_BYTES = 256 * 1024
-QUICK_COST = 3_000_000
+QUICK_COST = 20_000_000
 # Building and writing one row's answer, in the multiply-adds of `Predictor.cost`.
-ANSWER_COST = 1_000
+ANSWER_COST = 6_000
 
 # They share the interpreter's lock with the event loop, so more would only take turns from it.
 _threads = ThreadPoolExecutor(2, thread_name_prefix="predictions")
@@ -39,14 +37,3 @@ async def answer(read: Callable[[], Call], size: int) -> Response:
     if call.rows * (call.cost_per_row + ANSWER_COST) > QUICK_COST:
         return await asyncio.wrap_future(_threads.submit(call.answer))
     return call.answer()
-
-
-def checked_row_count(count: int, limit: int, kind: str = "A call") -> int:
-    if count > limit:
-        raise TooLargeError(
-            "too_many_rows",
-            f"{kind} takes up to {limit} rows, and this one has {count}. "
-            "Split it, or use batch predictions.",
-            limit=limit,
-        )
-    return count

@@ -6,6 +6,7 @@ from app.registry.schemas import ModelInPath, VersionInQuery
 from app.serving import pacing
 from app.serving.schemas import PredictionRequest, Predictions
 from app.serving.service import PredictionCall
+from app.web.bodies import read_body
 
 router = guarded_router("Predictions")
 
@@ -17,6 +18,6 @@ async def predict(
 ) -> Response:
     """A number with its interval, or a class with probabilities, for each row. Stores nothing."""
     state = request.app.state
-    body = await request.body()
+    body = await read_body(request)
     loaded = await state.models.get(name, version)
     return await pacing.answer(lambda: PredictionCall(loaded, body, state.settings), len(body))

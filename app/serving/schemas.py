@@ -28,6 +28,7 @@ class PredictionRequest(RequestBody):
 
     rows: list[Row] = Field(
         min_length=1,
+        fail_fast=True,
         description="Each needs every feature; `null` is a missing value. Other keys are ignored.",
     )
     coverage: Coverage = DEFAULT_COVERAGE

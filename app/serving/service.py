@@ -4,20 +4,21 @@ import orjson
 from fastapi import Response
 
 from app.registry.cache import LoadedVersion
-from app.serving.pacing import checked_row_count
+from app.serving.limits import check_bulk, checked_row_count
 from app.serving.schemas import PredictionRequest
 from app.settings import Settings
 from app.web.bodies import decode
 
 # In multiply-adds: a few seconds of one core.
-MAX_EXPLAIN_COST = 5_000_000_000
-# Mixing the rows that an explanation tries costs this much for each pair of features, at least.
-MIXING_COST = 20
+MAX_EXPLAIN_COST = 50_000_000_000
+# Putting together the rows that an explanation tries, for each pair of features.
+MIXING_COST = 150
 
 
 class PredictionCall:
     def __init__(self, loaded: LoadedVersion, body: bytes, settings: Settings) -> None:
         self._loaded = loaded
+        check_bulk(body, settings)
         self._request = decode(PredictionRequest, body)
         predictor = loaded.predictor
         self.rows = checked_row_count(len(self._request.rows), settings.max_predict_rows)

@@ -9,13 +9,29 @@ from fastapi import Request, Response
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
 from app.errors import InvalidInputError
 from app.settings import MEGABYTE
 from app.web.problems import invalid_fields
 
+# Listing millions of faults would stop the process for minutes.
+MAX_FAULTS_LISTED = 20_000
+
 Body = TypeVar("Body", bound=BaseModel)
+
+
+async def read_body(request: Request) -> bytes:
+    """`request.body()` without its asynchronous generator, which a small call would notice."""
+    chunks = []
+    while True:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        chunks.append(message.get("body", b""))
+        if not message.get("more_body"):
+            return b"".join(chunks)
 
 
 def decode(
@@ -25,6 +41,11 @@ def decode(
     try:
         return schema.model_validate(_parsed(data, parse))
     except ValidationError as error:
+        if (count := error.error_count()) > MAX_FAULTS_LISTED:
+            detail = (
+                f"{count} of the body's fields are wrong. Compare it with the example in /docs."
+            )
+            raise InvalidInputError("invalid_request", detail) from None
         raise invalid_fields(error.errors(include_input=False)) from None
     except ValueError as error:
         raise InvalidInputError(

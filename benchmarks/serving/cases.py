@@ -71,6 +71,7 @@ def one_row(bench: Bench) -> Iterator[Target]:
             "1 row, /v2, `bp`": servers.v2(1),
             "1 row, empty FastAPI endpoint": servers.ceiling(),
             "1 row, MLServer": servers.mlserver(1),
+            "1 row, MLServer with its metrics on": servers.mlserver(1, metrics=True),
             "1 row, BentoML": servers.bentoml(1),
         }
     )
@@ -85,11 +86,12 @@ def one_row(bench: Bench) -> Iterator[Target]:
 
 def many_rows(bench: Bench) -> Iterator[Target]:
     servers = bench.servers
-    text, binary, mlserver, named, bentoml = bench.race(
+    text, binary, mlserver, _, named, bentoml = bench.race(
         {
             "1,000 rows, /v2 JSON": servers.v2(1000),
             "1,000 rows, /v2 binary": servers.v2_binary(1000),
             "1,000 rows, MLServer": servers.mlserver(1000),
+            "1,000 rows, MLServer with its metrics on": servers.mlserver(1000, metrics=True),
             "1,000 rows, /v1": servers.v1(servers.bp, 1000),
             "1,000 rows, BentoML": servers.bentoml(1000),
         }

@@ -94,8 +94,9 @@ class Servers(ExitStack):
     def ceiling(self) -> Call:
         return Call(*self._ceiling, self.v1(self.bp, 1).body)
 
-    def mlserver(self, rows: int) -> Call:
-        call = Call(*self._mlserver, _tensor_request(rows))
+    def mlserver(self, rows: int, *, metrics: bool = False) -> Call:
+        server = self._counting_mlserver if metrics else self._fastest_mlserver
+        call = Call(*server, _tensor_request(rows))
         self._check_agreement(call.send().json()["outputs"][0]["data"])
         return call
 
@@ -116,17 +117,25 @@ class Servers(ExitStack):
         return self._start([*command, *options], port, "/docs", "/predict")
 
     @cached_property
-    def _mlserver(self) -> tuple[int, str]:
-        port, folder = free_port(), self.folder / "mlserver"
+    def _fastest_mlserver(self) -> tuple[int, str]:
+        return self._start_mlserver(metrics_endpoint=None)
+
+    @cached_property
+    def _counting_mlserver(self) -> tuple[int, str]:
+        return self._start_mlserver(metrics_port=free_port())
+
+    def _start_mlserver(self, **metrics: object) -> tuple[int, str]:
+        port = free_port()
+        folder = self.folder / f"mlserver-{port}"
         settings = {
             "host": HOST,
             "http_port": port,
             "grpc_port": free_port(),
             "debug": False,
-            # It predicts in the process that answers, and neither counts nor compresses.
+            # It predicts in the process that answers, and does not compress.
             "parallel_workers": 0,
-            "metrics_endpoint": None,
             "gzip_enabled": False,
+            **metrics,
         }
         model = {"name": "network", "implementation": "mlserver_peer.Network"}
         folder.mkdir()

@@ -82,3 +82,16 @@ def test_a_batch_job_gives_the_same_answers(api, models, kind):
 
     expected = api.predict(models[kind], ROWS)["predictions"]
     assert [{k: v for k, v in item.items() if k != "row"} for item in items] == expected
+
+
+def test_millions_of_faults_are_refused_without_listing_them(api, model):
+    address = f"/v1/models/{model}/predict"
+    empty_rows = b'{"rows": [' + b"[]," * 5_000_000 + b"[]]}"
+    strays = {"rows": [STUDENT]} | {f"field{number}": 0 for number in range(30_000)}
+
+    assert "10000 rows" in problem(api.post(address, content=empty_rows), 413, "too_many_rows")
+    assert (
+        "10000 rows" in ok(api.post(f"/v2/models/{model}/infer", content=empty_rows), 413)["error"]
+    )
+    assert "more" not in problem(api.send_rows(model, [0] * 100_000), 422)
+    assert "30000 of" in problem(api.post(address, json=strays), 422)

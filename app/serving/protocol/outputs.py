@@ -1,13 +1,11 @@
 """A predictor's scores as tensors: `value`, `interval` or `probabilities`, and `warnings`."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import orjson
 
 from app.predictors.cautions import Caution
-from app.predictors.prediction import PredictionWarning
 from app.predictors.predictor import Predictor, Scores
 from app.serving.protocol.tensors import Array
 
@@ -47,11 +45,10 @@ def as_parameter(items: Sequence[object]) -> str:
 
 
 def _warnings_by_row(cautions: Sequence[Caution], rows: int) -> list[str]:
-    warned: defaultdict[int, list[PredictionWarning]] = defaultdict(list)
-    for indices, warning in cautions:
-        for index in indices.tolist():
-            warned[index].append(warning)
     texts = ["[]"] * rows
-    for index, warnings in warned.items():
-        texts[index] = as_parameter(warnings)
+    for indices, warning in cautions:
+        alone = as_parameter([warning])
+        for index in indices.tolist():
+            earlier = texts[index]
+            texts[index] = alone if earlier == "[]" else f"{earlier[:-1]},{alone[1:]}"
     return texts

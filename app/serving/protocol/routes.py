@@ -22,6 +22,7 @@ from app.serving.protocol.schemas import (
     TensorMetadata,
 )
 from app.serving.protocol.service import InferenceCall
+from app.web.bodies import read_body
 from app.web.problems import ProtocolError
 
 FAILURES: dict[int | str, dict[str, Any]] = {
@@ -102,7 +103,7 @@ async def infer_with_version(
     request: Request, name: ModelInPath, version: VersionInPath
 ) -> Response:
     """Predictions from this version, as tensors."""
-    body = await request.body()
+    body = await read_body(request)
     loaded = await request.app.state.models.get(name, version)
     return await pacing.answer(lambda: InferenceCall(loaded, request, body), len(body))
 

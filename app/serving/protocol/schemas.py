@@ -12,6 +12,7 @@ Datatype = Literal[
     "BOOL", "UINT8", "UINT16", "UINT32", "UINT64", "INT8", "INT16", "INT32", "INT64",
     "FP16", "FP32", "FP64", "BYTES",
 ]  # fmt: skip
+MAX_TENSORS = 10_000
 Size = Annotated[int, Field(ge=0)]
 
 _EXAMPLE_INPUTS: list[Any] = [
@@ -46,7 +47,7 @@ class InferenceParameters(Parameters):
 
 class InputTensor(RequestBody):
     name: str = Field(description="The feature. A single [rows, features] tensor has any name.")
-    shape: list[Size] = Field(min_length=1, max_length=2)
+    shape: list[Size] = Field(min_length=1, max_length=2, fail_fast=True)
     datatype: Datatype
     parameters: InputParameters | None = None
     # Not copied or checked here: the cell rules read what is in it.
@@ -70,8 +71,10 @@ class InferenceRequest(RequestBody):
 
     id: str | None = Field(None, description="Returned in the response.")
     parameters: InferenceParameters | None = None
-    inputs: list[InputTensor] = Field(min_length=1)
-    outputs: list[RequestedOutput] | None = Field(None, description="By default, all.")
+    inputs: list[InputTensor] = Field(min_length=1, max_length=MAX_TENSORS, fail_fast=True)
+    outputs: list[RequestedOutput] | None = Field(
+        None, max_length=MAX_TENSORS, description="By default, all."
+    )
     model_name: str | None = Field(None, description="Some clients send it. The address decides.")
 
 

@@ -8,7 +8,7 @@ from fastapi import Request, Response
 
 from app.errors import InvalidInputError
 from app.registry.cache import LoadedVersion
-from app.serving.pacing import checked_row_count
+from app.serving.limits import check_bulk, checked_row_count
 from app.serving.protocol.inputs import count_rows, read_codes
 from app.serving.protocol.outputs import as_parameter, cells_of, describe_outputs
 from app.serving.protocol.schemas import InferenceParameters, InferenceRequest
@@ -29,13 +29,13 @@ class InferenceCall:
     def __init__(self, loaded: LoadedVersion, http: Request, body: bytes) -> None:
         self._loaded = loaded
         self.cost_per_row = loaded.predictor.cost
-        length = _json_length(http, body)
-        self._request = request = decode(InferenceRequest, body[:length], parse_request)
-        self._binary = memoryview(body)[length:]
+        settings, text = http.app.state.settings, body[: _json_length(http, body)]
+        check_bulk(text, settings)
+        self._request = request = decode(InferenceRequest, text, parse_request)
+        self._binary = memoryview(body)[len(text) :]
         self._parameters = request.parameters or InferenceParameters()
         self._id = http.scope["request_id"].decode() if request.id is None else request.id
-        limit = http.app.state.settings.max_predict_rows
-        self.rows = checked_row_count(count_rows(request.inputs), limit)
+        self.rows = checked_row_count(count_rows(request.inputs), settings.max_predict_rows)
 
     def answer(self) -> Response:
         loaded, predictor = self._loaded, self._loaded.predictor
