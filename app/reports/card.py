@@ -143,7 +143,7 @@ def _data(version: PredictorVersion) -> Markup:
 def _values_seen(feature: Feature) -> str:
     if feature.levels:
         return listed(feature.levels, quote=False)
-    return " to ".join(map(number, feature.bounds))
+    return " to ".join(number(bound, 6) for bound in feature.bounds)
 
 
 def _series(version: ForecastVersion) -> Markup:
@@ -170,7 +170,11 @@ def _method(version: Version) -> Markup:
     pairs = [("Algorithm", version.algorithm), ("Settings", _settings(version.params))]
     if isinstance(version, ForecastVersion):
         return section("Method", facts(pairs))
-    pairs += [("Chosen by the fit", _settings(version.tuned)), ("Seed", str(version.seed))]
+    pairs += [
+        ("Chosen by the fit", _settings(version.tuned)),
+        ("Validation", _settings(version.validation.model_dump())),
+        ("Seed", str(version.seed)),
+    ]
     members = [(m.algorithm, number(m.loss), share(m.weight)) for m in version.leaderboard]
     loss = "Held-out RMSE" if version.classes is None else "Held-out log loss"
     blend = table(["Member", loss, "Share of the blend"], members)

@@ -36,42 +36,46 @@ WORDINGS = {
 }
 
 
-def number(value: float) -> str:
-    """Three significant digits, but every digit before the point."""
-    if value == 0 or not 1e-4 <= abs(value) < 1e15:
-        return f"{value:.3g}"
-    decimals = max(0, 2 - math.floor(math.log10(abs(value))))
-    return f"{round(value, decimals):,.15g}"
+def number(value: float, digits: int = 3, *, beside: float | None = None) -> str:
+    """Significant digits, but all before the point. A larger `beside` sets the last one shown."""
+    size = max(abs(value), abs(beside or 0))
+    if not 1e-4 <= size < 1e15:
+        return f"{value:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(size)))
+    # Adding zero turns -0.0 into 0.0.
+    return f"{round(value, decimals) + 0:,.15g}"
 
 
 def share(value: float) -> str:
-    """A share that falls short of all or none is not rounded to it."""
-    if 0.999 < value < 1:
-        return "over 99.9%"
-    return f"{number(100 * value)}%"
+    """A share that falls short of all is not rounded up to it."""
+    return "over 99.9%" if 0.999 < value < 1 else f"{number(100 * value)}%"
 
 
-def figure(metric: str, value: float | None) -> str:
+def figure(metric: str, value: float | None, mae: float | None = None) -> str:
     if value is None:
         return UNDEFINED
-    return share(value) if WORDINGS[metric].is_share else number(value)
+    if WORDINGS[metric].is_share:
+        return share(value)
+    # These two are often all but zero, and 5.9e-17 tells a reader less than 0 does.
+    return number(value, beside={"bias": mae, "r2": 0.1}.get(metric))
 
 
-def span(metric: str, bounds: Bounds | None) -> str:
+def span(metric: str, bounds: Bounds | None, mae: float | None) -> str:
     if bounds is None:
         return UNDEFINED
-    return f"{figure(metric, bounds.low)} to {figure(metric, bounds.high)}"
+    return f"{figure(metric, bounds.low, mae)} to {figure(metric, bounds.high, mae)}"
 
 
 def measures_of(performance: Performance) -> list[Measure]:
+    mae = performance.metrics.get("mae")
     return [
         Measure(
             metric=metric,
             label=wording.label,
             meaning=wording.meaning,
-            value=figure(metric, performance.metrics[metric]),
-            interval=span(metric, performance.metric_intervals.get(metric)),
-            baseline=figure(metric, performance.baseline.get(metric)),
+            value=figure(metric, performance.metrics[metric], mae),
+            interval=span(metric, performance.metric_intervals.get(metric), mae),
+            baseline=figure(metric, performance.baseline.get(metric), mae),
         )
         for metric, wording in WORDINGS.items()
         if metric in performance.metrics
@@ -82,11 +86,9 @@ def subgroup_table(groups: Sequence[Subgroup]) -> WrittenTable:
     metrics = [metric for metric in WORDINGS if any(metric in group.metrics for group in groups)]
 
     def cell(group: Subgroup, metric: str) -> str:
-        value, bounds = (
-            figure(metric, group.metrics.get(metric)),
-            group.metric_intervals.get(metric),
-        )
-        return value if bounds is None else f"{value} ({span(metric, bounds)})"
+        mae, bounds = group.metrics.get("mae"), group.metric_intervals.get(metric)
+        value = figure(metric, group.metrics.get(metric), mae)
+        return value if bounds is None else f"{value} ({span(metric, bounds, mae)})"
 
     return WrittenTable(
         headers=["Group", "Rows", *(WORDINGS[metric].label for metric in metrics)],

@@ -42,7 +42,7 @@ class Summary(View):
     verdict_text: str = Field(examples=["Better than guessing"])
     headline: str = Field(
         examples=[
-            "Predictions of “final” are typically off by 1.62; guessing the average is off by 4.6."
+            "Predictions of “final” are typically off by 1.6; guessing the average is off by 4.6."
         ]
     )
     evidence: str = Field(description="Which rows the figures come from.")

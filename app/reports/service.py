@@ -30,7 +30,7 @@ def find_subjects(db: Session, name: str, version: str, against: str | None) -> 
         raise InvalidInputError(
             "not_comparable",
             f"Versions {first.version.version} and {second.version.version} differ in their "
-            "target, task or pass mark, so they can't share a plot. Plot each alone.",
+            "target, task or classes, so they can't share a plot. Plot each alone.",
         )
     return [first, second]
 
@@ -75,7 +75,10 @@ def _find_subject(db: Session, name: str, reference: str) -> Subject:
 
 def _question(subject: Subject) -> dict[str, object]:
     """What a version answers."""
-    return subject.version.model_dump(include={"task", "target", "pass_mark"})
+    fields = subject.version.model_dump(
+        include={"task", "target", "pass_mark", "classes", "positive_class"}
+    )
+    return fields | {"classes": set(fields.get("classes") or ())}
 
 
 def _limits(settings: Settings) -> children.Limits:

@@ -1,7 +1,7 @@
 """A version's result in plain words, for the console and the card."""
 
 from app.registry.schemas import ForecastVersion, PredictorVersion, Version
-from app.reports.measures import figure, measures_of, subgroup_table
+from app.reports.measures import figure, measures_of, number, subgroup_table
 from app.reports.schemas import Summary, Verdict
 from app.tables.wording import counted
 
@@ -57,11 +57,11 @@ def _verdict(version: Version) -> Verdict:
 
 def _typical_error(version: Version, answers: str, baseline: str) -> str:
     own, rival = version.metrics["mae"], version.baseline["mae"]
-    if own is None:
+    if own is None or rival is None:
         return f"How far off {answers.lower()} of “{version.target}” will be is not known."
     return (
-        f"{answers} of “{version.target}” are typically off by {figure('mae', own)}; "
-        f"{baseline.lower()} is off by {figure('mae', rival)}."
+        f"{answers} of “{version.target}” are typically off by {number(own, 2)}; "
+        f"{baseline.lower()} is off by {number(rival, 2)}."
     )
 
 
@@ -70,13 +70,16 @@ def _right_answers(version: PredictorVersion) -> str:
     subject = f"“{version.target}”"
     if version.pass_mark is not None:
         subject = f"whether {subject} reaches {version.pass_mark:g}"
-    text = f"It is right about {subject} {own} of the time; one answer for all is right {rival}."
+    text = (
+        f"Predictions of {subject} are right {own} of the time; giving everyone the same answer "
+        f"is right {rival} of the time."
+    )
     # Where the flagged class is rare, accuracy alone hides how many cases are missed.
     for row in version.thresholds:
         if row.threshold == (version.threshold or 0.5):
             alarms = counted(row.false_alarms, "false alarm")
             text += (
-                f" It found {row.caught:,} of the {row.caught + row.missed:,} "
+                f" The model found {row.caught:,} of the {row.caught + row.missed:,} "
                 f"“{version.positive_class}” cases, with {alarms}."
             )
     return text
@@ -85,14 +88,10 @@ def _right_answers(version: PredictorVersion) -> str:
 def _validation(version: PredictorVersion) -> str:
     way, rows = version.validation, counted(version.rows.held_out, "row")
     if way.last_rows is not None:
-        text = f"Measured on the last {rows}, by a model that learned only from earlier ones."
-    elif way.by_cohort is not None:
-        text = f"Measured on {rows}, each “{way.by_cohort}” predicted from the earlier ones."
-    else:
-        text = f"Measured on {rows} in {way.folds} folds, each by a model that had not seen them."
-    if way.keep_together is not None:
-        text += f" Rows that share a “{way.keep_together}” were kept together."
-    return text
+        return f"Measured on the last {rows}, by a model that learned only from earlier ones."
+    if way.by_cohort is not None:
+        return f"Measured on {rows}, each “{way.by_cohort}” predicted from the earlier ones."
+    return f"Measured on {rows}, each hidden from the model when it was predicted."
 
 
 def _back_test(version: ForecastVersion) -> str:

@@ -40,15 +40,28 @@ export async function call(method, address, { query, body, asBlob, secret = sess
   }
   let response;
   try {
-    response = await fetch(withQuery(address, query), { method, headers, body, signal, cache: "no-store" });
+    response = await fetch(withQuery(address, query), {
+      method,
+      headers,
+      body,
+      signal,
+      cache: "no-store",
+    });
   } catch {
     signal.throwIfAborted();
-    throw new Problem({ code: "unreachable", detail: "The server did not answer. Check the connection, and that Scorecast is running." });
+    throw new Problem({
+      code: "unreachable",
+      detail: "The server did not answer. Check the connection, and that Scorecast is running.",
+    });
   }
   if (response.ok) return asBlob || response.status === 204 ? response.blob() : response.json();
   // A proxy's own errors are not problem documents.
   const fields = await response.json().catch(() => ({}));
-  const problem = new Problem({ status: response.status, detail: `The server answered ${response.status}.`, ...fields });
+  const problem = new Problem({
+    status: response.status,
+    detail: `The server answered ${response.status}.`,
+    ...fields,
+  });
   if (response.status === 401 && secret === session.secret) session.end(problem);
   throw problem;
 }

@@ -54,12 +54,17 @@ function failureView(error) {
     "section.card.narrow",
     h("h1", "This page can’t be shown"),
     errorBox(error),
-    h("div.actions", h("button", { onclick: () => show() }, "Try again"), h("a.button", { href: links.home }, "Go to the start")),
+    h(
+      "div.actions",
+      h("button", { onclick: () => show() }, "Try again"),
+      h("a.button", { href: links.home }, "Go to the start"),
+    ),
   );
 }
 
 function menu() {
-  const item = (href, text) => h("a", { href, "aria-current": href === (location.hash || links.home) && "page" }, text);
+  const item = (href, text) =>
+    h("a", { href, "aria-current": href === (location.hash || links.home) && "page" }, text);
   const signOut = () => {
     session.end();
     go(links.home);
@@ -78,6 +83,9 @@ addEventListener("hashchange", () => show());
 addEventListener("signedout", (event) => show(event.detail));
 // A file that is dropped beside its box would otherwise replace the page.
 for (const type of ["dragover", "drop"]) {
-  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+  addEventListener(
+    type,
+    (event) => event.dataTransfer.types.includes("Files") && event.preventDefault(),
+  );
 }
 show();

@@ -13,7 +13,7 @@ INK, MUTED, FAINT = "#1c2733", "#566372", "#e3e7ec"
 COLOURS = ("#1f5fa8", "#d9730d")
 MARKERS = ("o", "^")
 DASHES = ("-", "--")
-INCHES = (5.6, 3.7)
+INCHES = (5.4, 3.4)
 
 _STYLE = {
     # Text stays text, so the reader's own fonts show scripts that the server has none for.

@@ -97,7 +97,8 @@ PLOTS: dict[PlotName, PlotKind] = {
     ),
     "loss": PlotKind(
         "Training loss",
-        "The network's error on the rows that it learned from, after each epoch.",
+        "The network's error on the rows that it learned from, after each epoch. It can rise "
+        "where weight decay trades some fit for a simpler network.",
         _has_curve("loss"),
     ),
     "spread": PlotKind(

@@ -8,7 +8,11 @@ export function shareBar(share) {
 
 /** Grows from the middle: to the right for a share above 0, and to the left for one below. */
 export function signedBar(share) {
-  return bar(share < 0 ? "span.bar.split.down" : "span.bar.split", (1 + Math.min(share, 0)) / 2, Math.abs(share) / 2);
+  return bar(
+    share < 0 ? "span.bar.split.down" : "span.bar.split",
+    (1 + Math.min(share, 0)) / 2,
+    Math.abs(share) / 2,
+  );
 }
 
 function bar(selector, start, length) {

@@ -1,7 +1,7 @@
 // The waiting, empty and failed states, and the ways in which work passes through them.
 
 import { Problem } from "../api.js";
-import { fill, h } from "../dom.js";
+import { fill, h, moveFocus } from "../dom.js";
 import { reworded } from "./labels.js";
 
 export function waiting(text) {
@@ -24,7 +24,10 @@ export function cautions(notices = []) {
 }
 
 export function notes(notices) {
-  return h("ul.notes", notices.map((notice) => h("li", reworded(notice.message))));
+  return h(
+    "ul.notes",
+    notices.map((notice) => h("li", reworded(notice.message))),
+  );
 }
 
 /** A box that waits for `load`'s elements, and offers to try again if it fails. */
@@ -59,6 +62,9 @@ export function reporting(box, text, work) {
       fill(box, errorBox(error));
     }
     delete box.dataset.busy;
-    if (box.isConnected && box.hasChildNodes()) box.scrollIntoView({ block: "nearest" });
+    if (!box.isConnected || !box.hasChildNodes()) return;
+    // The control that had the keyboard may have been in the box.
+    if (document.activeElement === document.body) moveFocus(box);
+    else if (event) box.scrollIntoView({ block: "nearest" });
   };
 }

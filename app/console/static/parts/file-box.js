@@ -36,8 +36,24 @@ export function fileBox(label, onRead, onChosen = () => {}) {
   async function refusal(problem, file, options) {
     const controls = await readOptions(options, [problem.detail]);
     // Not a form of its own, as the box may stand inside one.
-    const again = h("button.primary", { type: "button", onclick: () => send(file, controls.read()) }, "Read it again");
-    return [h("h3", `${file.name} could not be read`), errorBox(problem), controls.elements, h("div.actions", again)];
+    const again = h(
+      "button.primary",
+      { type: "button", onclick: () => send(file, controls.read()) },
+      "Read it again",
+    );
+    const onkeydown = (event) => {
+      if (event.key !== "Enter" || event.isComposing || !event.target.matches("input")) return;
+      event.preventDefault();
+      again.click();
+    };
+    return h(
+      "div",
+      { onkeydown },
+      h("h3", `${file.name} could not be read`),
+      errorBox(problem),
+      controls.elements,
+      h("div.actions", again),
+    );
   }
 
   const input = h("input.unseen", {
@@ -57,6 +73,11 @@ export function fileBox(label, onRead, onChosen = () => {}) {
       take(event.dataTransfer.files[0]);
     },
   });
-  fill(zone, input, h("strong", label), h("small", "Drop it here, or click to choose. Excel, CSV or ODS, just as it was saved."));
+  fill(
+    zone,
+    input,
+    h("strong", label),
+    h("small", "Drop it here, or click to choose. Excel, CSV or ODS, just as it was saved."),
+  );
   return h("div", zone, outcome);
 }

@@ -1,15 +1,14 @@
 import { h } from "../dom.js";
-import { number } from "../format.js";
+import { estimate } from "../format.js";
 import { cautions } from "./feedback.js";
 import { field } from "./fields.js";
 import { table } from "./table.js";
 
-const DIGITS = 4;
-
 export const FORECAST_PLOT = {
   name: "forecast",
   title: "Where it is heading",
-  caption: "The dotted line is the model’s fit to the past. The real values should fall in the band 9 times in 10.",
+  caption:
+    "The dotted line is the model’s fit to the past. The real values should fall in the band 9 times in 10.",
 };
 
 export function horizonField() {
@@ -19,10 +18,12 @@ export function horizonField() {
 
 /** One series' forecast from the API, with its warnings. */
 export function forecastTable({ values, low, high, periods, warnings }) {
-  const rows = values.map((value, step) => [
-    periods?.[step] ?? `${step + 1} ahead`,
-    h("strong", number(value, DIGITS)),
-    `${number(low[step], DIGITS)} to ${number(high[step], DIGITS)}`,
-  ]);
-  return [cautions(warnings), table("Forecast values", ["Period", "Forecast", "9 times in 10"], rows)];
+  const rows = values.map((value, step) => {
+    const written = estimate(value, { low: low[step], high: high[step] });
+    return [periods?.[step] ?? `${step + 1} ahead`, h("strong", written.value), written.range];
+  });
+  return [
+    cautions(warnings),
+    table("Forecast values", ["Period", "Forecast", "9 times in 10"], rows),
+  ];
 }

@@ -12,7 +12,11 @@ export function jobProgress(id, onEnd) {
   const bar = h("progress", { max: 1, "aria-label": "Progress" });
   const state = h("p", { role: "status" }, "Starting…");
   const outcome = h("div.outcome");
-  const cancel = reporting(outcome, "Cancelling…", async () => void (await post(path`v1/jobs/${id}/cancel`)));
+  const cancel = reporting(
+    outcome,
+    "Cancelling…",
+    async () => void (await post(path`v1/jobs/${id}/cancel`)),
+  );
   const box = h("div");
 
   async function follow() {
@@ -37,5 +41,7 @@ export function jobProgress(id, onEnd) {
 
 /** Why a job gave nothing. */
 export function jobFailure(job) {
-  return job.error && job.status === "failed" ? errorBox(new Problem(job.error)) : h("p", { role: "status" }, "It was cancelled.");
+  return job.error && job.status === "failed"
+    ? errorBox(new Problem(job.error))
+    : h("p", { role: "status" }, "It was cancelled.");
 }

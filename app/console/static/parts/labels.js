@@ -31,12 +31,15 @@ export const LABELS = {
   types: "Column types",
 };
 
-const OPTION = /`([a-z_]+)`/g;
+const OPTION = /`(\w+)`/g;
 
 export function optionsNamedIn(message) {
   return Array.from(message.matchAll(OPTION), (match) => match[1]);
 }
 
 export function reworded(message) {
-  return message.replace(OPTION, (_, name) => `“${Object.hasOwn(LABELS, name) ? LABELS[name] : name}”`);
+  return message.replace(
+    OPTION,
+    (_, name) => `“${Object.hasOwn(LABELS, name) ? LABELS[name] : name}”`,
+  );
 }

@@ -10,7 +10,11 @@ const SHORT_START = /^[-+]?\d{1,3},/;
 
 /** `{values, periods}`, without periods if there are none. Throws a Problem that names the place. */
 export function readSeries(text) {
-  const lines = text.normalize("NFKC").replaceAll("−", "-").replace(/^\s*\n|\s+$/g, "").split(/\r?\n/);
+  const lines = text
+    .normalize("NFKC")
+    .replaceAll("−", "-")
+    .replace(/^\s*\n|\s+$/g, "")
+    .split(/\r?\n/);
   const { entries, unit } = arrange(lines);
   // A heading has no digit where the value would be.
   const start = entries.length > 1 && /^\D+$/.test(entries[0].at(-1)) ? 1 : 0;
@@ -21,8 +25,11 @@ export function readSeries(text) {
       throw new Problem({ detail: `${unit} ${start + index + 1} ${why}` });
     };
     if (cells.length > 2) refuse("has more than two columns. Paste only the period and the value.");
-    if (cells.length < width || cells.includes("")) refuse("lacks a period or a value. A series can have no gaps.");
-    series.values.push(readNumber(cells.at(-1), refuse, { mayBePair: width === 1 && unit === "Line" }));
+    if (cells.length < width || cells.includes(""))
+      refuse("lacks a period or a value. A series can have no gaps.");
+    series.values.push(
+      readNumber(cells.at(-1), refuse, { mayBePair: width === 1 && unit === "Line" }),
+    );
     series.periods?.push(cells[0]);
   });
   return series;
@@ -32,11 +39,17 @@ export function readSeries(text) {
 function arrange(lines) {
   const rows = lines.map((line) => line.split("\t").map((cell) => cell.trim()));
   if (rows.length === 2 && rows[0].length > 2) {
-    return { unit: "Column", entries: rows[0].map((period, index) => [period, rows[1][index] ?? ""]) };
+    return {
+      unit: "Column",
+      entries: rows[0].map((period, index) => [period, rows[1][index] ?? ""]),
+    };
   }
   if (rows.length > 1) return { unit: "Line", entries: lines.map(splitLine) };
   const cells = rows[0].length > 1 ? rows[0] : lines[0].trim().split(/\s*[;、]\s*|,?\s+/);
-  return { unit: "Value", entries: (cells.length > 1 ? cells : cells[0].split(",")).map((cell) => [cell]) };
+  return {
+    unit: "Value",
+    entries: (cells.length > 1 ? cells : cells[0].split(",")).map((cell) => [cell]),
+  };
 }
 
 function splitLine(line) {

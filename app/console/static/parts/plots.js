@@ -8,8 +8,16 @@ import { later } from "./feedback.js";
 export function plotFigure({ title, caption }, filename, load) {
   const picture = later("Drawing…", async () => {
     const blob = await load();
-    const image = h("img", { src: URL.createObjectURL(blob), alt: title, onload: () => URL.revokeObjectURL(image.src) });
-    const save = { type: "button", "aria-label": `Save ${title} as SVG`, onclick: () => saveFile(blob, `${filename}.svg`) };
+    const image = h("img", {
+      src: URL.createObjectURL(blob),
+      alt: title,
+      onload: () => URL.revokeObjectURL(image.src),
+    });
+    const save = {
+      type: "button",
+      "aria-label": `Save ${title} as SVG`,
+      onclick: () => saveFile(blob, `${filename}.svg`),
+    };
     return [image, h("button.plain", save, "Save as SVG")];
   });
   return h("figure.card.plot", h("figcaption", h("h3", title), h("small", caption)), picture);
@@ -17,13 +25,18 @@ export function plotFigure({ title, caption }, filename, load) {
 
 export function versionPlot(version, plot, query) {
   const filename = `${version.model}-${version.version}-${plot.name}`;
-  return plotFigure(plot, filename, () => getBlob(`${versionPath(version)}/plots/${plot.name}`, query));
+  return plotFigure(plot, filename, () =>
+    getBlob(`${versionPath(version)}/plots/${plot.name}`, query),
+  );
 }
 
 /** Every plot of the version that the key may see, with the version `against` overlaid. */
 export function plotGallery(version, against) {
   return later("Finding the plots…", async () => {
     const plots = await get(`${versionPath(version)}/plots`, { against });
-    return h("div.plots", plots.items.map((plot) => versionPlot(version, plot, { against })));
+    return h(
+      "div.plots",
+      plots.items.map((plot) => versionPlot(version, plot, { against })),
+    );
   });
 }

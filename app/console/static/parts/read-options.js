@@ -25,13 +25,21 @@ export async function readOptions(chosen, messages, columns = []) {
     .map(([name, schema]) => control(name, schema, chosen[name]));
   if (columns.length) controls.push(typesControl(columns, chosen.types));
   const isUpFront = ({ name }) => named.includes(name) || name in chosen;
-  const group = (some) => some.length > 0 && h("div.fields", some.map(({ element }) => element));
+  const group = (some) =>
+    some.length > 0 &&
+    h(
+      "div.fields",
+      some.map(({ element }) => element),
+    );
   return {
     elements: [
       group(controls.filter(isUpFront)),
       disclosure("More ways to read the file", group(controls.filter((each) => !isUpFront(each)))),
     ],
-    read: () => Object.fromEntries(controls.map(({ name, read }) => [name, read()]).filter(([, value]) => value)),
+    read: () =>
+      Object.fromEntries(
+        controls.map(({ name, read }) => [name, read()]).filter(([, value]) => value),
+      ),
   };
 }
 
@@ -40,21 +48,37 @@ function typesControl(columns, chosen) {
   const column = select([["", "None"], ...columns.map(({ name }) => name)]);
   const type = select(FORCED_TYPES);
   const read = () => (column.value ? { ...chosen, [column.value]: type.value } : chosen);
-  return { name: "types", read, element: [field(`${LABELS.types}: change`, column), field("Read that column as", type)] };
+  return {
+    name: "types",
+    read,
+    element: [field(`${LABELS.types}: change`, column), field("Read that column as", type)],
+  };
 }
 
 function control(name, schema, value) {
-  let input = h("input", { value, type: schema.type === "integer" ? "number" : "text", min: schema.minimum });
+  let input = h("input", {
+    value,
+    type: schema.type === "integer" ? "number" : "text",
+    min: schema.minimum,
+  });
   let read = () => input.value;
   let hint = reworded(schema.description);
   if (schema.enum) {
-    input = select([["", "Automatic"], ...schema.enum.map((each) => [each, each.replace("_", " ")])], value);
+    input = select(
+      [["", "Automatic"], ...schema.enum.map((each) => [each, each.replace("_", " ")])],
+      value,
+    );
   } else if (schema.type === "boolean") {
     input = h("input", { type: "checkbox", checked: value });
     read = () => input.checked;
   } else if (ROW_LISTS.includes(name) || COLUMN_LISTS.includes(name)) {
     hint = hint.replace("A JSON array.", "Put commas between them.");
-    read = () => input.value.trim() && input.value.split(/[,，]/).map((item) => item.trim()).filter(Boolean);
+    read = () =>
+      input.value.trim() &&
+      input.value
+        .split(/[,，]/)
+        .map((item) => item.trim())
+        .filter(Boolean);
   }
   return { name, read, element: field(LABELS[name] ?? name, input, hint) };
 }

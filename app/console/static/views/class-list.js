@@ -1,8 +1,8 @@
 // A scored class, with those who most need help first.
 
 import { get, getBlob, path } from "../api.js";
-import { fill, h, saveFile } from "../dom.js";
-import { chance, counted, number } from "../format.js";
+import { fill, h, moveFocus, saveFile } from "../dom.js";
+import { chance, counted, effect, estimate, number } from "../format.js";
 import { shareBar } from "../parts/bars.js";
 import { cautions, later, notes, reporting } from "../parts/feedback.js";
 import { disclosure, field, select } from "../parts/fields.js";
@@ -11,44 +11,63 @@ import { table } from "../parts/table.js";
 
 const AT_ONCE = 50;
 const NAMES_SHOWN = 2;
+// As a share of a row's largest reason.
+const LEAST_REASON = 0.05;
 const FORMATS = { xlsx: "Download for Excel", csv: "Download CSV" };
 
 export function classList(version, dataset, job) {
   const result = path`v1/jobs/${job.id}/result`;
-  const riskClass = version.classes && select(version.classes, version.positive_class, { onchange: () => showPage(0) });
+  const riskClass =
+    version.classes &&
+    select(version.classes, version.positive_class, { onchange: () => showPage(0) });
   const order = () => ({ order: "risk", risk_class: riskClass?.value });
-  const names = dataset.columns.filter(({ type }) => type === "id" || type === "text").slice(0, NAMES_SHOWN).map(({ name }) => name);
+  const names = dataset.columns
+    .filter(({ type }) => type === "id" || type === "text")
+    .slice(0, NAMES_SHOWN)
+    .map(({ name }) => name);
   const list = h("div");
 
   function showPage(offset) {
-    const load = async () => pageOf(await get(result, { ...order(), limit: AT_ONCE, offset }), offset);
+    const load = async () =>
+      pageOf(await get(result, { ...order(), limit: AT_ONCE, offset }), offset);
     fill(list, later("Sorting…", load));
+  }
+
+  function turnTo(offset) {
+    showPage(offset);
+    moveFocus(list);
   }
 
   function pageOf({ items, total }, offset) {
     const scored = items.filter((item) => !item.error);
     // A warning that every row has is said once.
-    const isCommon = ({ message }) => scored.every((item) => item.warnings?.some((warning) => warning.message === message));
+    const isCommon = ({ message }) =>
+      scored.every((item) => item.warnings?.some((warning) => warning.message === message));
     const hasReasons = scored.some((item) => item.reasons);
-    const remarks = (item) => (item.error ? [item.error] : (item.warnings ?? []).filter((each) => !isCommon(each)).map((each) => each.message));
+    const remarks = (item) =>
+      item.error
+        ? [item.error]
+        : (item.warnings ?? []).filter((each) => !isCommon(each)).map((each) => each.message);
     const hasRemarks = items.some((item) => remarks(item).length);
     const rows = items.map((item, index) => [
       String(offset + index + 1),
       who(item, names),
       ...(item.error ? ["Not scored", ""] : answer(item, riskClass?.value)),
-      ...(hasReasons ? [(item.reasons ?? []).map(reason)] : []),
-      ...(hasRemarks ? [remarks(item).map((text) => h("small", reworded(text)))] : []),
+      ...(hasReasons ? [reasons(item)] : []),
+      ...(hasRemarks ? [remarks(item).map((text) => h("small.remark", reworded(text)))] : []),
     ]);
-    const explained = version.classes ? `chance of ${version.positive_class ? `“${version.positive_class}”` : "the prediction"}` : "prediction";
+    const explained = version.classes
+      ? `chance of ${version.positive_class ? `“${version.positive_class}”` : "the prediction"}`
+      : "prediction";
     const headers = [
       "#",
       "Who",
       `Predicted ${version.target}`,
       riskClass ? `Chance of “${riskClass.value}”` : "9 times in 10",
-      hasReasons && `What raises ↑ or lowers ↓ the ${explained}`,
+      hasReasons && `What moves the ${explained}`,
       hasRemarks && "Take care",
     ];
-    const turn = (text, to) => h("button", { onclick: () => showPage(to) }, text);
+    const turn = (text, to) => h("button", { onclick: () => turnTo(to) }, text);
     return [
       cautions(scored[0]?.warnings?.filter(isCommon)),
       table("Class list", headers.filter(Boolean), rows),
@@ -57,28 +76,50 @@ export function classList(version, dataset, job) {
           "div.actions",
           offset > 0 && turn("Previous", offset - AT_ONCE),
           offset + AT_ONCE < total && turn("Next", offset + AT_ONCE),
-          h("span.quiet", `${number(offset + 1)} to ${number(offset + items.length)} of ${number(total)}`),
+          h(
+            "span.quiet",
+            `${number(offset + 1)} to ${number(offset + items.length)} of ${number(total)}`,
+          ),
         ),
     ];
   }
 
   const outcome = h("div.outcome");
   const downloads = Object.entries(FORMATS).map(([format, text], index) => {
-    const save = async () => saveFile(await getBlob(result, { ...order(), format }), `${version.model}-${version.version}-predictions.${format}`);
-    return h(index ? "button" : "button.primary", { onclick: reporting(outcome, "Writing the file…", save) }, text);
+    const save = async () =>
+      saveFile(
+        await getBlob(result, { ...order(), format }),
+        `${version.model}-${version.version}-predictions.${format}`,
+      );
+    return h(
+      index ? "button" : "button.primary",
+      { onclick: reporting(outcome, "Writing the file…", save) },
+      text,
+    );
   });
-  const { errors, notices = [] } = job.result;
+  const { failed_rows: failed, notices } = job.result;
   showPage(0);
   return [
     h(
       "header.title",
-      h("div", h("h2", dataset.name), h("p.quiet", `${counted(dataset.row_count, "row")}, ${riskClass ? "the likeliest" : "the lowest prediction"} first.`)),
+      h(
+        "div",
+        h("h2", dataset.name),
+        h(
+          "p.quiet",
+          `${counted(dataset.row_count, "row")}, ${riskClass ? "the likeliest" : "the lowest prediction"} first.`,
+        ),
+      ),
       h("div.actions", downloads),
     ),
     outcome,
-    errors > 0 && cautions([{ message: `${counted(errors, "row")} could not be scored. See the end of the list.` }]),
+    failed > 0 &&
+      cautions([
+        { message: `${counted(failed, "row")} could not be scored. See the end of the list.` },
+      ]),
     cautions(notices),
-    dataset.notices.length > 0 && disclosure("What was left out or assumed in the file", notes(dataset.notices)),
+    dataset.notices.length > 0 &&
+      disclosure("What was left out or assumed in the file", notes(dataset.notices)),
     riskClass && h("div.fields", field("The outcome that needs help", riskClass)),
     list,
   ];
@@ -86,16 +127,33 @@ export function classList(version, dataset, job) {
 
 /** Ids and names, or else the row's first cells, which is all that tells such rows apart. */
 function who({ id, row }, names) {
-  const labels = new Set([id, ...names.map((name) => row[name])].filter((label) => (label ?? null) !== null).map(String));
+  const labels = new Set(
+    [id, ...names.map((name) => row[name])].filter((label) => (label ?? null) !== null).map(String),
+  );
   if (labels.size) return h("strong", [...labels].join(" · "));
-  return Object.entries(row).slice(0, 3).map(([name, cell]) => h("small", `${name}: ${cell ?? "blank"}`));
+  return Object.entries(row)
+    .slice(0, 3)
+    .map(([name, cell]) => h("small", `${name}: ${cell ?? "blank"}`));
 }
 
 function answer({ value, interval, probabilities }, label) {
   if (probabilities) return [value, [shareBar(probabilities[label]), chance(probabilities[label])]];
-  return [h("strong", number(value)), interval ? `${number(interval.low)} to ${number(interval.high)}` : "Not known"];
+  const written = interval
+    ? estimate(value, interval)
+    : { value: number(value), range: "Not known" };
+  return [h("strong", written.value), h("span.unbroken", written.range)];
 }
 
-function reason({ column, amount }) {
-  return amount !== 0 && h("span.badge", `${amount < 0 ? "↓" : "↑"} ${column}`);
+function reasons({ row, reasons: largest = [], probabilities }) {
+  return largest
+    .filter(({ amount }) => Math.abs(amount) > Math.abs(largest[0].amount) * LEAST_REASON)
+    .map(({ column, amount }) => {
+      // The file may spell the header in another way than the model does.
+      const cell = Object.hasOwn(row, column) ? ` ${row[column] ?? "blank"}` : "";
+      return h(
+        "span.badge",
+        `${column}${cell}: `,
+        h("strong", effect(amount, Boolean(probabilities))),
+      );
+    });
 }

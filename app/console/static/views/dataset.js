@@ -1,6 +1,6 @@
 // An uploaded file: how it was read, its columns, and the form that trains on it.
 
-import { call, get, getAll, path, uploadDataset } from "../api.js";
+import { call, get, getAll, path, uploadDataset, versionPath } from "../api.js";
 import { h } from "../dom.js";
 import { counted, number } from "../format.js";
 import { later, notes, reporting } from "../parts/feedback.js";
@@ -9,17 +9,38 @@ import { LABELS } from "../parts/labels.js";
 import { readOptions } from "../parts/read-options.js";
 import { steps } from "../parts/steps.js";
 import { table } from "../parts/table.js";
-import { trainingForm } from "./training-form.js";
+import { lastSent, trainingForm } from "./training-form.js";
 import { latestUpload, openUpload } from "./upload.js";
 
-const TYPES = { number: "Number", category: "Category", date: "Date", id: "Id or name", text: "Free text", empty: "Empty" };
-const USES = [["", "Use if safe"], ["exclude", LABELS.exclude], ["subgroups", LABELS.subgroups]];
+const TYPES = {
+  number: "Number",
+  category: "Category",
+  date: "Date",
+  id: "Id or name",
+  text: "Free text",
+  empty: "Empty",
+};
+const USES = [
+  ["", "Use"],
+  ["exclude", LABELS.exclude],
+  ["subgroups", LABELS.subgroups],
+];
 const LEVELS_SHOWN = 4;
 
+/** `query.model` and `query.version` name a version to start from, and `query.term` a dataset. */
 export async function datasetView([id], query) {
-  const [dataset, models, recipes] = await Promise.all([get(path`v1/datasets/${id}`), getAll("v1/models"), getAll("v1/recipes")]);
-  const uses = new Map(dataset.columns.filter(isUsable).map(({ name }) => [name, select(USES, "", { "aria-label": `Use of ${name}` })]));
-  const columnsFor = (use) => [...uses].filter(([, choice]) => choice.value === use).map(([name]) => name);
+  const [dataset, models, recipes] = await Promise.all([
+    get(path`v1/datasets/${id}`),
+    getAll("v1/models"),
+    getAll("v1/recipes"),
+  ]);
+  const earlier = await earlierChoices(id, query);
+  const useBefore = (name) => USES.find(([use]) => earlier[use]?.includes(name))?.[0];
+  const uses = new Map(
+    dataset.columns
+      .filter(isUsable)
+      .map(({ name }) => [name, select(USES, useBefore(name), { "aria-label": `Use of ${name}` })]),
+  );
   const rows = dataset.columns.map((column) => [
     column.name,
     TYPES[column.type],
@@ -30,7 +51,10 @@ export async function datasetView([id], query) {
   return [
     steps(1),
     h("h1", dataset.name),
-    h("p.lead", `${counted(dataset.row_count, "row")} and ${counted(dataset.columns.length, "column")}.`),
+    h(
+      "p.lead",
+      `${counted(dataset.row_count, "row")} and ${counted(dataset.columns.length, "column")}.`,
+    ),
     h(
       "div.beside",
       h(
@@ -38,19 +62,38 @@ export async function datasetView([id], query) {
         h(
           "section.card",
           h("h2", "What was left out or assumed"),
-          dataset.notices.length ? notes(dataset.notices) : h("p.quiet", "Nothing. Every row and cell was read as it stands."),
-          latestUpload.id === id && disclosure("Read it differently", later("Loading…", () => rereading(dataset, query))),
+          dataset.notices.length
+            ? notes(dataset.notices)
+            : h("p.quiet", "Nothing. Every row and cell was read as it stands."),
+          latestUpload.id === id &&
+            disclosure(
+              "Read it differently",
+              later("Loading…", () => rereading(dataset, query)),
+            ),
         ),
         h(
           "section.card",
           h("h2", "Columns"),
           table("Columns", ["Column", "Kind", "Values", "Blanks", "Use"], rows),
-          h("small", `“${LABELS.subgroups}” keeps a column out of the model, and reports the errors for each of its groups.`),
+          h(
+            "small",
+            `“${LABELS.subgroups}” keeps a column out of the model, and reports the errors for each of its groups.`,
+          ),
         ),
       ),
-      trainingForm({ dataset, models, recipes, columnsFor, modelName: query.model }),
+      trainingForm({ dataset, models, recipes, uses, earlier }),
     ),
   ];
+}
+
+/** What was last sent from this page, or else the request of the version to start from. */
+async function earlierChoices(id, query) {
+  if (lastSent.address === location.hash) return lastSent.request;
+  if (!query.version) return {};
+  const { request, target, task } = await get(versionPath(query));
+  // With a new file of past results, what was this term's file is likely to be out of date.
+  const term = query.term ?? (request.dataset === id ? request.for_dataset : null);
+  return { ...request, target, task, for_dataset: term };
 }
 
 function isUsable(column) {
@@ -58,15 +101,23 @@ function isUsable(column) {
 }
 
 function describeValues({ type, min, max, mean, levels, distinct }) {
-  if (type === "number" && mean !== null) return `${number(min, 4)} to ${number(max, 4)}, average ${number(mean)}`;
+  if (type === "number" && mean !== null)
+    return `${number(min, 4)} to ${number(max, 4)}, average ${number(mean)}`;
   if (!levels) return distinct ? `${number(distinct)} different` : "None";
-  const shown = levels.slice(0, LEVELS_SHOWN).map((level) => level.value).join(", ");
+  const shown = levels
+    .slice(0, LEVELS_SHOWN)
+    .map((level) => level.value)
+    .join(", ");
   return distinct > LEVELS_SHOWN ? `${shown} and ${number(distinct - LEVELS_SHOWN)} more` : shown;
 }
 
 async function rereading(dataset, query) {
   const { file, options } = latestUpload;
-  const controls = await readOptions(options, dataset.notices.map((notice) => notice.message), dataset.columns);
+  const controls = await readOptions(
+    options,
+    dataset.notices.map((notice) => notice.message),
+    dataset.columns,
+  );
   const outcome = h("div.outcome");
   const readAgain = reporting(outcome, `Reading ${file.name}…`, async () => {
     const chosen = controls.read();
@@ -77,5 +128,11 @@ async function rereading(dataset, query) {
     });
     openUpload(replacement, file, chosen, query, { replace: true });
   });
-  return h("form", { onsubmit: readAgain }, controls.elements, h("div.actions", h("button", "Read it again")), outcome);
+  return h(
+    "form",
+    { onsubmit: readAgain },
+    controls.elements,
+    h("div.actions", h("button", "Read it again")),
+    outcome,
+  );
 }

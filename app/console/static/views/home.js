@@ -19,7 +19,11 @@ export async function homeView() {
     models.length ? h("div.tiles", models.map(modelTile)) : noModels(newModel),
     session.canTrain && [
       h("section", h("h2", "Try an example"), later("Loading the examples…", examples)),
-      h("section", h("h2", "Uploaded files"), later("Loading the files…", () => files(FILES_AT_ONCE))),
+      h(
+        "section",
+        h("h2", "Uploaded files"),
+        later("Loading the files…", () => files(FILES_AT_ONCE)),
+      ),
     ],
   ];
 }
@@ -42,10 +46,18 @@ function modelTile(model) {
 }
 
 async function trainingsUnderWay() {
-  const pages = await Promise.all(["running", "queued"].map((status) => get("v1/jobs", { kind: "training", status, limit: 5 })));
+  const pages = await Promise.all(
+    ["running", "queued"].map((status) => get("v1/jobs", { kind: "training", status, limit: 5 })),
+  );
   return pages
     .flatMap((page) => page.items)
-    .map((job) => h("p.info", `${job.model} is being trained. `, h("a", { href: links.training(job.id) }, "Watch")));
+    .map((job) =>
+      h(
+        "p.info",
+        `${job.model} is being trained. `,
+        h("a", { href: links.training(job.id) }, "Watch"),
+      ),
+    );
 }
 
 async function examples() {
@@ -59,10 +71,16 @@ function exampleTile(recipe) {
   const train = reporting(outcome, "Loading…", async () => {
     const dataset = await uploadDataset(new File([await example()], recipe.example));
     // A name of its own keeps an example out of a real model that was made from the recipe.
-    const job = await post("v1/trainings", { model: `example-${recipe.name}`, dataset: dataset.id, recipe: recipe.name });
+    const job = await post("v1/trainings", {
+      model: `example-${recipe.name}`,
+      dataset: dataset.id,
+      recipe: recipe.name,
+    });
     go(links.training(job.id));
   });
-  const save = reporting(outcome, "Fetching…", async () => saveFile(await example(), recipe.example));
+  const save = reporting(outcome, "Fetching…", async () =>
+    saveFile(await example(), recipe.example),
+  );
   return h(
     "article.card.tile",
     h("h3", recipe.title),
@@ -71,7 +89,11 @@ function exampleTile(recipe) {
     h(
       "div.actions",
       h("button", { onclick: train, "aria-label": `Try it: ${recipe.title}` }, "Try it"),
-      h("button.plain", { onclick: save, "aria-label": `Get the file: ${recipe.title}` }, "Get the file"),
+      h(
+        "button.plain",
+        { onclick: save, "aria-label": `Get the file: ${recipe.title}` },
+        "Get the file",
+      ),
     ),
     outcome,
   );
@@ -94,8 +116,21 @@ async function files(limit, offset = 0) {
       h("button.plain", { onclick: remove, "aria-label": `Delete ${dataset.name}` }, "Delete"),
     ];
   });
-  const turn = (text, to) => h("button", { onclick: () => card.replaceWith(later("Loading the files…", () => files(limit, to))) }, text);
-  const turns = [offset > 0 && turn("Newer", offset - limit), offset + limit < page.total && turn("Older", offset + limit)];
-  const card = h("div.card", table("Uploaded files", ["File", "Size", "Uploaded", ""], rows), turns.some(Boolean) && h("div.actions", turns), outcome);
+  const turn = (text, to) =>
+    h(
+      "button",
+      { onclick: () => card.replaceWith(later("Loading the files…", () => files(limit, to))) },
+      text,
+    );
+  const turns = [
+    offset > 0 && turn("Newer", offset - limit),
+    offset + limit < page.total && turn("Older", offset + limit),
+  ];
+  const card = h(
+    "div.card",
+    table("Uploaded files", ["File", "Size", "Uploaded", ""], rows),
+    turns.some(Boolean) && h("div.actions", turns),
+    outcome,
+  );
   return card;
 }

@@ -16,7 +16,9 @@ import { versionsTab } from "./versions.js";
 export async function modelView([name, tab = "result"], query) {
   const model = await get(path`v1/models/${name}`);
   const inUse = model.aliases.production;
-  const version = await get(versionPath({ model: name, version: query.version ?? inUse ?? model.latest_version }));
+  const version = await get(
+    versionPath({ model: name, version: query.version ?? inUse ?? model.latest_version }),
+  );
   const isForecast = version.task === "forecast";
   const tabs = [
     ["result", "Result", resultTab],
@@ -32,29 +34,46 @@ export async function modelView([name, tab = "result"], query) {
     saveFile(await getBlob(`${versionPath(version)}/card`), `${name}-${version.version}-card.html`);
   });
   const remove = reporting(outcome, "Deleting…", async () => {
-    if (!confirm(`Delete ${name} and all its versions? Anything that calls it will stop working.`)) return;
+    if (!confirm(`Delete ${name} and all its versions? Anything that calls it will stop working.`))
+      return;
     await call("DELETE", path`v1/models/${name}`);
     go(links.home, { replace: true });
   });
   const tabLink = ([key, text]) =>
-    h("a", { href: links.model(name, key, { version: query.version }), "aria-current": key === tab && "page" }, text);
+    h(
+      "a",
+      {
+        href: links.model(name, key, { version: query.version }),
+        "aria-current": key === tab && "page",
+      },
+      text,
+    );
   return [
     h(
       "header.title",
       h(
         "div",
         h("h1", name),
-        h("p.quiet", `${question(version)} · Version ${version.version} · ${algorithmName(version.algorithm)} · ${moment(version.created_at)}`),
+        h(
+          "p.quiet",
+          `${question(version)} · Version ${version.version} · ${algorithmName(version.algorithm)} · ${moment(version.created_at)}`,
+        ),
       ),
       h(
         "div.actions",
-        session.canTrain && tab === "versions" && h("button", { onclick: remove }, "Delete the model"),
+        session.canTrain &&
+          tab === "versions" &&
+          h("button", { onclick: remove }, "Delete the model"),
         h("button", { onclick: saveCard }, "Download the model card"),
       ),
     ),
     outcome,
     version.version !== inUse &&
-      h("p.info", inUse ? `Version ${inUse} is in use, not this one. ` : "No version is in use. ", promoteButton(version, outcome)),
+      h(
+        "p.info",
+        inUse ? `Version ${inUse} is in use, not this one. ` : "No version is in use. ",
+        promoteButton(version, outcome),
+      ),
     h("nav.tabs", { "aria-label": "Model" }, tabs.map(tabLink)),
     await open[2](version, query),
   ];

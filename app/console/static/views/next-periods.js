@@ -10,18 +10,36 @@ import { versionPlot } from "../parts/plots.js";
 export function nextPeriodsTab(version) {
   const horizon = horizonField();
   // A version lists only its first series, so any other can be typed.
-  const series = h("input", { list: "series", value: String(version.series[0].id), required: true });
-  const listed = h("datalist", { id: "series" }, version.series.map(({ id }) => h("option", { value: id })));
+  const series = h("input", {
+    list: "series",
+    value: String(version.series[0].id),
+    required: true,
+  });
+  const listed = h(
+    "datalist",
+    { id: "series" },
+    version.series.map(({ id }) => h("option", { value: id })),
+  );
   const outcome = h("div.halves");
   const forecast = reporting(outcome, "Forecasting…", async () => {
     const body = { horizon: horizon.input.valueAsNumber, series: [series.value] };
-    const answer = await post(path`v1/models/${version.model}/forecast`, body, { version: version.version });
+    const answer = await post(path`v1/models/${version.model}/forecast`, body, {
+      version: version.version,
+    });
     return [
       versionPlot(version, FORECAST_PLOT, { horizon: body.horizon, series: series.value }),
       h("section.card", forecastTable(answer.forecasts[0])),
     ];
   });
   forecast();
-  const fields = h("div.fields", version.series_count > 1 && [field("Series", series), listed], horizon.element);
-  return h("div.stack", h("form.card", { onsubmit: forecast }, fields, h("button.primary", "Forecast")), outcome);
+  const fields = h(
+    "div.fields",
+    version.series_count > 1 && [field("Series", series), listed],
+    horizon.element,
+  );
+  return h(
+    "div.stack",
+    h("form.card", { onsubmit: forecast }, fields, h("button.primary", "Forecast")),
+    outcome,
+  );
 }

@@ -13,21 +13,34 @@ import { classList } from "./class-list.js";
 const MOST_EXPLAINED = 5000;
 
 export async function scoreClassTab(version, query) {
-  const address = (more) => links.model(version.model, "class", { version: version.version, ...more });
+  const address = (more) =>
+    links.model(version.model, "class", { version: version.version, ...more });
   if (query.job) {
-    const dataset = await get(path`v1/datasets/${query.dataset}`);
-    const onEnd = (job) => (job.status === "succeeded" ? classList(version, dataset, job) : jobFailure(job));
-    return h("div.stack", h("section.card", jobProgress(query.job, onEnd)), h("p", h("a", { href: address() }, "Score another class")));
+    const onEnd = async (job) =>
+      job.status === "succeeded"
+        ? classList(version, await get(path`v1/datasets/${job.result.dataset}`), job)
+        : jobFailure(job);
+    return h(
+      "div.stack",
+      h("section.card", jobProgress(query.job, onEnd)),
+      h("p", h("a", { href: address() }, "Score another class")),
+    );
   }
 
   async function score(dataset, columns = {}) {
-    const body = { dataset: dataset.id, version: version.version, columns, explain: dataset.row_count <= MOST_EXPLAINED };
+    const body = {
+      dataset: dataset.id,
+      version: version.version,
+      columns,
+      explain: dataset.row_count <= MOST_EXPLAINED,
+    };
     try {
       const job = await post(path`v1/models/${version.model}/batch-predictions`, body);
-      return go(address({ job: job.id, dataset: dataset.id }));
+      return go(address({ job: job.id }));
     } catch (error) {
-      if (error.code === "missing_feature") return matching(error, dataset, (more) => score(dataset, { ...columns, ...more }));
-      if (error.code === "empty_feature") return [errorBox(error), retrainLink(version)];
+      if (error.code === "missing_feature")
+        return matching(error, dataset, (more) => score(dataset, { ...columns, ...more }));
+      if (error.code === "empty_feature") return [errorBox(error), retrainLink(version, dataset)];
       throw error;
     }
   }
@@ -35,17 +48,31 @@ export async function scoreClassTab(version, query) {
   /** Asks which of the file's headers stand for the columns that the model lacks. */
   function matching(problem, dataset, send) {
     const headers = [["", "Choose…"], ...dataset.columns.map((column) => column.name)];
-    const guesses = new Map(Object.entries(problem.suggested_columns).map(([header, name]) => [name, header]));
-    const choices = problem.columns.map((name) => [name, select(headers, guesses.get(name), { required: true })]);
+    const guesses = new Map(
+      Object.entries(problem.suggested_columns).map(([header, name]) => [name, header]),
+    );
+    const choices = problem.columns.map((name) => [
+      name,
+      select(headers, guesses.get(name), { required: true }),
+    ]);
     const outcome = h("div.outcome");
-    const onsubmit = reporting(outcome, "Checking…", () => send(Object.fromEntries(choices.map(([name, choice]) => [choice.value, name]))));
+    const onsubmit = reporting(outcome, "Checking…", () =>
+      send(Object.fromEntries(choices.map(([name, choice]) => [choice.value, name]))),
+    );
     return [
       h(
         "form",
         { onsubmit },
-        h("p.caution", { role: "alert" }, `${dataset.name} lacks columns that the model needs. If they go by other names, match them here.`),
-        h("div.fields", choices.map(([name, choice]) => field(name, choice))),
-        h("div.actions", h("button.primary", "Score with these"), retrainLink(version)),
+        h(
+          "p.caution",
+          { role: "alert" },
+          `${dataset.name} lacks columns that the model needs. If they go by other names, match them here.`,
+        ),
+        h(
+          "div.fields",
+          choices.map(([name, choice]) => field(name, choice)),
+        ),
+        h("div.actions", h("button.primary", "Score with these"), retrainLink(version, dataset)),
       ),
       outcome,
     ];
@@ -53,16 +80,38 @@ export async function scoreClassTab(version, query) {
 
   const outcome = h("div.outcome");
   const thisTerm = version.request.for_dataset;
-  const scoreThisTerm = reporting(outcome, "Checking…", async () => score(await get(path`v1/datasets/${thisTerm}`)));
+  const scoreThisTerm = reporting(outcome, "Checking…", async () =>
+    score(await get(path`v1/datasets/${thisTerm}`)),
+  );
   return h(
     "section.card",
     h("h2", "Who needs help first?"),
-    h("p", "Add a file with one row for each student. It needs the columns that the model uses, but not the result."),
-    thisTerm && [h("div.actions", h("button.primary", { onclick: scoreThisTerm }, "Score the file that was given for this term")), outcome],
+    h(
+      "p",
+      "Add a file with one row for each student. It needs the columns that the model uses, but not the result.",
+    ),
+    thisTerm && [
+      h(
+        "div.actions",
+        h(
+          "button.primary",
+          { onclick: scoreThisTerm },
+          "Score the file that was given for this term",
+        ),
+      ),
+      outcome,
+    ],
     fileBox("Choose a class’s file", (dataset) => score(dataset)),
   );
 }
 
-function retrainLink({ model, dataset }) {
-  return typeof dataset === "string" && h("a", { href: links.dataset(dataset, { model }) }, "Train a version without them");
+function retrainLink({ model, version, dataset }, thisTerm) {
+  return (
+    typeof dataset === "string" &&
+    h(
+      "a",
+      { href: links.dataset(dataset, { model, version, term: thisTerm.id }) },
+      "Train a version without them",
+    )
+  );
 }

@@ -15,18 +15,33 @@ export function seriesView() {
   const text = h("textarea", { rows: 9, required: true, spellcheck: "false" });
   const horizon = horizonField();
   const algorithm = select(Object.entries(ALGORITHMS.forecast));
-  const outcome = h("div.stack", emptyState("The forecast appears here", h("p", "It comes with the range that the real values should fall in.")));
+  const outcome = h(
+    "div.stack",
+    emptyState(
+      "The forecast appears here",
+      h("p", "It comes with the range that the real values should fall in."),
+    ),
+  );
   const forecast = reporting(outcome, "Forecasting…", async () => {
     const series = readSeries(text.value);
-    const body = { series: [series], horizon: horizon.input.valueAsNumber, algorithm: algorithm.value };
+    const body = {
+      series: [series],
+      horizon: horizon.input.valueAsNumber,
+      algorithm: algorithm.value,
+    };
     const answer = await post("v1/forecasts", body);
     const { values } = series;
     return [
-      plotFigure(FORECAST_PLOT, "forecast", () => call("POST", "v1/forecasts/plot", { body, asBlob: true })),
+      plotFigure(FORECAST_PLOT, "forecast", () =>
+        call("POST", "v1/forecasts/plot", { body, asBlob: true }),
+      ),
       h(
         "section.card",
         forecastTable(answer.forecasts[0]),
-        h("small", `From ${counted(values.length, "value")}, which start with ${number(values[0], 9)} and end with ${number(values.at(-1), 9)}.`),
+        h(
+          "small",
+          `From ${counted(values.length, "value")}, which start with ${number(values[0], 9)} and end with ${number(values.at(-1), 9)}.`,
+        ),
       ),
     ];
   });
@@ -36,15 +51,26 @@ export function seriesView() {
   };
   return [
     h("h1", "Quick forecast"),
-    h("p.lead", "Enrolment, attendance, average marks: paste a series and see where it is heading. Nothing is stored."),
+    h(
+      "p.lead",
+      "Enrolment, attendance, average marks: paste a series and see where it is heading. Nothing is stored.",
+    ),
     h(
       "div.halves",
       h(
         "form.card",
         { onsubmit: forecast },
-        field("Past values", text, "One on each line, oldest first. A year, month or term may stand before each."),
+        field(
+          "Past values",
+          text,
+          "One on each line, oldest first. A year, month or term may stand before each.",
+        ),
         h("div.fields", horizon.element, field("Method", algorithm)),
-        h("div.actions", h("button.primary", "Forecast"), h("button.plain", { type: "button", onclick: tryMadeUp }, "Try made-up figures")),
+        h(
+          "div.actions",
+          h("button.primary", "Forecast"),
+          h("button.plain", { type: "button", onclick: tryMadeUp }, "Try made-up figures"),
+        ),
       ),
       outcome,
     ),

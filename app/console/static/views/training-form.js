@@ -1,34 +1,64 @@
 // The choices that make a training request.
 
 import { post, Problem } from "../api.js";
-import { fill, h } from "../dom.js";
-import { ALGORITHMS, counted } from "../format.js";
+import { h } from "../dom.js";
+import { ALGORITHMS } from "../format.js";
 import { go, links } from "../links.js";
-import { cautions, reporting } from "../parts/feedback.js";
+import { reporting } from "../parts/feedback.js";
 import { disclosure, field, select } from "../parts/fields.js";
-import { fileBox } from "../parts/file-box.js";
 import { LABELS } from "../parts/labels.js";
+import { thisTermsFile } from "../parts/this-term.js";
 import { session } from "../session.js";
 
-const KINDS = [["rows", "A result for each row"], ["forecast", "The next periods of a series"]];
+const KINDS = [
+  ["rows", "A result for each row"],
+  ["forecast", "The next periods of a series"],
+];
 
-/** `columnsFor(use)` gives the columns that were marked for `exclude` or `subgroups`. */
-export function trainingForm({ dataset, models, recipes, columnsFor, modelName }) {
-  const named = (...types) => dataset.columns.filter(({ type }) => types.includes(type)).map(({ name }) => name);
-  const target = select([["", "Choose…"], ...named("number", "category")], "", { required: true });
-  const kind = select(KINDS);
-  const name = h("input", { required: true, maxlength: 64, value: modelName ?? session.key.models?.[0] });
-  const passMark = h("input", { type: "number", step: "any" });
-  const idColumn = select([["", "None"], ...named("id", "text", "category", "number")], named("id")[0]);
-  const timeColumn = select([["", "Find it for me"], ...dataset.columns.map((column) => column.name)]);
-  const seriesColumn = select([["", "There is one series"], ...named("category", "id", "text", "number")]);
-  const algorithms = (of) => select([["", "Usual"], ...Object.entries(ALGORITHMS[of])]);
+/** Kept so that someone who comes back from a failed training need not choose everything again. */
+export const lastSent = { address: null, request: null };
+
+/** `uses` has each usable column's control for its use. `earlier` is a request to start from. */
+export function trainingForm({ dataset, models, recipes, uses, earlier }) {
+  const named = (...types) =>
+    dataset.columns.filter(({ type }) => types.includes(type)).map(({ name }) => name);
+  const target = select([["", "Choose…"], ...named("number", "category")], earlier.target, {
+    required: true,
+  });
+  const kind = select(KINDS, earlier.task);
+  const name = h("input", {
+    required: true,
+    maxlength: 64,
+    value: earlier.model ?? session.key.models?.[0],
+  });
+  const passMark = h("input", { type: "number", step: "any", value: earlier.pass_mark });
+  const idColumn = select(
+    [["", "None"], ...named("id", "text", "category", "number")],
+    earlier.id_column ?? named("id")[0],
+  );
+  const timeColumn = select(
+    [["", "Find it for me"], ...dataset.columns.map((column) => column.name)],
+    earlier.time_column,
+  );
+  const seriesColumn = select(
+    [["", "There is one series"], ...named("category", "id", "text", "number")],
+    earlier.series_column,
+  );
+  const algorithms = (of) =>
+    select([["", "Usual"], ...Object.entries(ALGORITHMS[of])], earlier.algorithm);
   const algorithm = { rows: algorithms("rows"), forecast: algorithms("forecast") };
-  const recipe = select([["", "None"], ...recipes.map((each) => [each.name, each.title])]);
-  const faithful = h("input", { type: "checkbox" });
-  const thisTerm = thisTermsFile();
+  const recipe = select(
+    [["", "None"], ...recipes.map((each) => [each.name, each.title])],
+    earlier.recipe,
+  );
+  const faithful = h("input", { type: "checkbox", checked: earlier.faithful });
+  const thisTerm = thisTermsFile(earlier.for_dataset);
 
-  const passMarkField = field(`${LABELS.pass_mark} (optional)`, passMark, "Gives the chance of failing in place of a score.");
+  const passMarkField = field(
+    `${LABELS.pass_mark} (optional)`,
+    passMark,
+    "Gives the chance of failing in place of a score.",
+  );
   const faithfulField = field("Use the paper’s own settings", faithful);
   const only = {
     rows: [
@@ -47,14 +77,22 @@ export function trainingForm({ dataset, models, recipes, columnsFor, modelName }
     isNameOwn ||= event?.target === name;
     if (!isNameOwn) name.value = target.value && freeName(target.value, models);
     const exists = models.some((model) => model.name === name.value.trim());
-    nameNote.textContent = exists ? "This adds a version. The one in use stays until you change it." : "";
-    for (const [which, groups] of Object.entries(only)) groups.forEach((group) => (group.hidden = which !== kind.value));
+    nameNote.textContent = exists
+      ? "This adds a version. The one in use stays until you change it."
+      : "";
+    for (const [which, groups] of Object.entries(only))
+      groups.forEach((group) => (group.hidden = which !== kind.value));
     passMarkField.hidden = !named("number").includes(target.value);
+    for (const [column, use] of uses)
+      use.hidden = column === target.value || kind.value === "forecast";
     faithfulField.hidden = !recipe.value;
   }
 
   function request() {
-    const others = (use) => columnsFor(use).filter((column) => column !== target.value);
+    const others = (use) =>
+      [...uses.keys()].filter(
+        (column) => column !== target.value && uses.get(column).value === use,
+      );
     const own =
       kind.value === "forecast"
         ? { task: "forecast", time_column: timeColumn.value, series_column: seriesColumn.value }
@@ -80,9 +118,12 @@ export function trainingForm({ dataset, models, recipes, columnsFor, modelName }
   const outcome = h("div.outcome");
   const train = reporting(outcome, "Checking…", async () => {
     if (asName(name.value) !== name.value.trim()) {
-      throw new Problem({ detail: `A model’s name can have no spaces or signs. Try ${asName(name.value) || "maths"}.` });
+      throw new Problem({
+        detail: `A model’s name can have no spaces or signs. Try ${asName(name.value) || "maths"}.`,
+      });
     }
-    go(links.training((await post("v1/trainings", request())).id));
+    Object.assign(lastSent, { address: location.hash, request: request() });
+    go(links.training((await post("v1/trainings", lastSent.request)).id));
   });
   refresh();
   return h(
@@ -94,45 +135,23 @@ export function trainingForm({ dataset, models, recipes, columnsFor, modelName }
     only.rows[0],
     only.forecast[0],
     h("div", field(LABELS.model, name), nameNote),
-    disclosure("More options", only.rows[1], only.forecast[1], field("Recipe", recipe), faithfulField),
+    disclosure(
+      "More options",
+      only.rows[1],
+      only.forecast[1],
+      field("Recipe", recipe),
+      faithfulField,
+    ),
     h("div.actions", h("button.primary", "Train")),
     outcome,
   );
 }
 
-/** `read` gives the dataset's id, or "" for none. A file that isn't read must not be passed over. */
-function thisTermsFile() {
-  let id = "";
-  const box = h("div");
-  const forget = () => {
-    id = "";
-    fill(box, fileBox(`${LABELS.for_dataset} (optional)`, onRead, onChosen));
-    remove.hidden = true;
-  };
-  const remove = h("button.plain", { type: "button", onclick: forget }, "Do without it");
-
-  function onChosen() {
-    id = null;
-    remove.hidden = false;
-  }
-
-  function onRead(dataset) {
-    id = dataset.id;
-    return [h("p.info", `Using ${dataset.name}, with ${counted(dataset.row_count, "row")}.`), cautions(dataset.notices)];
-  }
-
-  function read() {
-    if (id === null) throw new Problem({ detail: `${LABELS.for_dataset} has not been read. Wait for it, put it right, or do without it.` });
-    return id;
-  }
-
-  forget();
-  const hint = h("small", "With it, the model uses only the columns that you have already.");
-  return { read, element: h("div.field", box, hint, remove) };
-}
-
 function asName(text) {
-  return text.trim().replace(/[^\p{L}\p{M}\p{Nd}_.-]+/gu, "-").replace(/^[.-]+/, "");
+  return text
+    .trim()
+    .replace(/[^\p{L}\p{M}\p{Nd}_.-]+/gu, "-")
+    .replace(/^[.-]+/, "");
 }
 
 /** A name that no model has, so that a version is added to one only on purpose. */

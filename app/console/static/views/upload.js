@@ -12,14 +12,22 @@ export function openUpload(dataset, file, options, query, how) {
 }
 
 // Whoever signs in next on this page must not be able to send it.
-addEventListener("signedout", () => Object.assign(latestUpload, { id: null, file: null, options: null }));
+addEventListener("signedout", () =>
+  Object.assign(latestUpload, { id: null, file: null, options: null }),
+);
 
 /** `query.model` names the model that is to get a new version. */
 export function uploadView(_, query) {
   return [
     steps(0),
     h("h1", query.model ? `New version of ${query.model}` : "New model"),
-    h("p.lead", "Start with a past term: one row for each student, with the result that you want to predict."),
-    h("section.card", fileBox("Choose a file of past results", (...upload) => openUpload(...upload, query))),
+    h(
+      "p.lead",
+      "Start with a past term: one row for each student, with the result that you want to predict.",
+    ),
+    h(
+      "section.card",
+      fileBox("Choose a file of past results", (...upload) => openUpload(...upload, query)),
+    ),
   ];
 }
