@@ -1,6 +1,7 @@
 """Starts and stops the processes behind `scorecast serve` and `scorecast worker`."""
 
 import logging
+import multiprocessing
 import os
 import signal
 import socket
@@ -10,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import uvicorn
+from pebble import concurrent
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
@@ -17,11 +19,12 @@ from app import children
 from app.access.first_key import ensure_admin_key
 from app.children import STOP_SIGNALS
 from app.database.connection import Database
-from app.database.schema import migrate
 from app.datasets import parsing
 from app.errors import ScorecastError, UnavailableError
+from app.reports import service as reports
 from app.server import metrics
 from app.server.application import create_app
+from app.server.interpreter import tune_for_serving
 from app.server.logs import configure_logging
 from app.server.observer import Observer
 from app.settings import Settings
@@ -37,9 +40,9 @@ logger = logging.getLogger(__name__)
 def serve(settings: Settings, *, host: str, port: int, processes: int, with_worker: bool) -> None:
     configure_logging()
     if with_worker:
-        _preload(*kinds.PRELOAD, *parsing.PRELOAD)
+        _preload(*kinds.PRELOAD, *parsing.PRELOAD, *reports.PRELOAD)
     elif processes == 1:
-        _preload(*parsing.PRELOAD)
+        _preload(*parsing.PRELOAD, *reports.PRELOAD)
     _prepare_database(settings, make_key=True)
     listener = _listen(host, port)
     options: dict[str, Any] = {
@@ -48,6 +51,7 @@ def serve(settings: Settings, *, host: str, port: int, processes: int, with_work
         "log_config": None,
         "access_log": False,
         "server_header": False,
+        "ws": "none",
         "timeout_graceful_shutdown": settings.drain_seconds,
         "timeout_worker_healthcheck": SILENCE_SECONDS,
     }
@@ -81,7 +85,7 @@ def app_for_own_process() -> ASGIApp:
     configure_logging()
     # An orphan would keep the port from the next server.
     children.exit_with_parent(metrics.remove_shared_folder)
-    _preload(*parsing.PRELOAD)
+    _preload(*parsing.PRELOAD, *reports.PRELOAD)
     return _app(Settings(), lambda: None, threading.Event())
 
 
@@ -100,6 +104,7 @@ def _app(settings: Settings, wake_worker: Callable[[], None], stopping: threadin
         signal.raise_signal(signal.SIGTERM)
     app = create_app(settings, wake_worker)
     app.state.stopping = stopping
+    tune_for_serving()
     return Observer(app)
 
 
@@ -137,6 +142,14 @@ def _preload(*modules: str) -> None:
 
 
 def _prepare_database(settings: Settings, *, make_key: bool) -> None:
+    """In a copy of this process, which has no threads yet: Alembic would keep 8 MB for good."""
+    in_copy = concurrent.process(context=multiprocessing.get_context("fork"))  # type: ignore[call-overload]
+    in_copy(_migrate)(settings, make_key).result()
+
+
+def _migrate(settings: Settings, make_key: bool) -> None:
+    from app.database.schema import migrate
+
     try:
         database = Database(settings)
         migrate(database)

@@ -81,9 +81,9 @@ def family(pid: int) -> list[int]:
 
 def _cpu_seconds(pid: int) -> float:
     stats = (_read(Path(f"/proc/{member}/stat")).rpartition(")")[2] for member in family(pid))
-    return sum(int(ticks) for stat in stats for ticks in stat.split()[11:13]) / os.sysconf(
-        "SC_CLK_TCK"
-    )
+    # User and system time, of each process and of its children that have ended.
+    ticks = sum(int(count) for stat in stats for count in stat.split()[11:15])
+    return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def _read(path: Path) -> str:

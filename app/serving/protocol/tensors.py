@@ -35,7 +35,7 @@ Array = NDArray[Any]
 
 def read_arrays(tensors: Sequence[InputTensor], binary: memoryview) -> list[Array]:
     """Each tensor's cells, in its shape. A NaN, a tensor's only way to say missing, is None."""
-    sizes = [tensor.parameters and tensor.parameters.binary_data_size for tensor in tensors]
+    sizes = [t.parameters.binary_data_size if t.parameters else None for t in tensors]
     if (declared := sum(filter(None, sizes))) != len(binary):
         raise InvalidInputError(
             "invalid_tensor",
