@@ -1,6 +1,5 @@
 """Reads what a plot needs in the API process, and draws it in a capped child."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ from app import children
 from app.errors import InvalidInputError, NotFoundError
 from app.forecasting.schemas import ForecastRequest
 from app.registry import versions, views
-from app.registry.records import ARTIFACT, CURVES, VersionBlobRecord
+from app.registry.records import ARTIFACT, VersionBlobRecord
 from app.reports.card import write_card
 from app.reports.plots.catalog import PLOTS, PlotName, plots_of
 from app.reports.plots.subject import Subject
@@ -69,8 +68,8 @@ def draw_sent_series(body: bytes, settings: Settings) -> str:
 
 def _find_subject(db: Session, name: str, reference: str) -> Subject:
     record = versions.get_version(db, name, reference)
-    curves = VersionBlobRecord.read(db, record.id, CURVES)
-    return Subject(views.describe_versions(db, name, [record])[0], json.loads(curves or b"{}"))
+    curves = versions.read_curves(db, record)
+    return Subject(views.describe_versions(db, name, [record])[0], curves)
 
 
 def _question(subject: Subject) -> dict[str, object]:

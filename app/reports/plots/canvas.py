@@ -1,6 +1,7 @@
 """The look that all plots share, and the way from a figure to SVG."""
 
 import io
+import warnings
 from collections.abc import Callable
 
 import matplotlib
@@ -42,7 +43,9 @@ _STYLE = {
 
 def render(title: str, draw: Callable[[Figure], None]) -> str:
     """An `<svg>` element, which serves as a file and inside a page."""
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        # The server's font only measures the text, so it need not have every letter.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = Figure(figsize=INCHES, layout="constrained")
         draw(figure)
         output = io.StringIO()

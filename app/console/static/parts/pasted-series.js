@@ -16,8 +16,8 @@ export function readSeries(text) {
     .replace(/^\s*\n|\s+$/g, "")
     .split(/\r?\n/);
   const { entries, unit } = arrange(lines);
-  // A heading has no digit where the value would be.
-  const start = entries.length > 1 && /^\D+$/.test(entries[0].at(-1)) ? 1 : 0;
+  // A heading has no digits.
+  const start = entries.length > 1 && /^\D+$/.test(entries[0].join("")) ? 1 : 0;
   const width = Math.max(...entries.slice(start).map((cells) => cells.length));
   const series = { values: [], periods: width > 1 ? [] : undefined };
   entries.slice(start).forEach((cells, index) => {

@@ -32,7 +32,8 @@ export async function datasetView([id], query) {
   const [dataset, models, recipes] = await Promise.all([
     get(path`v1/datasets/${id}`),
     getAll("v1/models"),
-    getAll("v1/recipes"),
+    // A faulty recipe file is reported beside the examples. It need not stop other trainings.
+    getAll("v1/recipes").catch(() => []),
   ]);
   const earlier = await earlierChoices(id, query);
   const useBefore = (name) => USES.find(([use]) => earlier[use]?.includes(name))?.[0];

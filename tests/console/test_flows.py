@@ -1,0 +1,188 @@
+import csv
+import io
+import re
+
+import numpy as np
+from playwright.sync_api import expect
+
+from tests.deployment import SLOW, STUDENT, STUDENTS, ok, unique
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def gradebook(count, columns, seed):
+    """Synthetic marks with Chinese headers, and markup in a header and in the ids."""
+    rng = np.random.default_rng(seed)
+    ability = rng.normal(65, 12, count)
+    marks = (ability[:, None] + rng.normal(0, 4, (count, len(columns)))).round().astype(int)
+    lines = (f"<b>{n:03}</b>,{','.join(map(str, row))}" for n, row in enumerate(marks))
+    return "\n".join([",".join(["学号", *columns]), *lines])
+
+
+def test_a_teacher_goes_from_a_file_to_a_class_list_on_a_phone(console, api):
+    page, name = console.page, unique("数学")
+    page.set_viewport_size({"width": 360, "height": 740})
+    console.sign_in(api.with_role("train").key, "upload")
+
+    past = gradebook(90, ["期中", MARKUP, "测验", "测验", "期末"], seed=0)
+    console.drop("past results", "去年.csv", past)
+    expect(console.alert).to_contain_text("Number repeated headers")
+    console.field("Number repeated headers").check()
+    console.button("Read it again").click()
+    assert [row[0] for row in console.table("Columns")][1:5] == ["期中", MARKUP, "测验", "测验_2"]
+    assert console.fits_the_screen()
+
+    console.field("Column to predict").select_option("期末")
+    console.field("Pass mark (optional)").fill("60")
+    console.field("Use of 测验").select_option("Leave out")
+    console.field("Model name").fill(name)
+    console.drop("This term’s file", "空.csv", "")
+    console.shows("空.csv could not be read")
+    console.button("Train").click()
+    console.shows("This term’s file has not been read")
+    console.drop("This term’s file", "今年.csv", gradebook(55, ["期中", MARKUP, "测验"], seed=1))
+    console.shows("Using 今年.csv")
+    console.button("Train").click()
+
+    console.shows("whether “期末” reaches 60")
+    version = ok(api.get(f"/v1/models/{name}/versions/production"))
+    assert [feature["name"] for feature in version["features"]] == ["期中", MARKUP]
+    assert {row[0] for row in console.table("Columns left out")} == {"学号", "测验", "测验_2"}
+    console.shows_plot("Right and wrong answers")
+    assert console.fits_the_screen()
+
+    console.link("Score a class").click()
+    console.button("Score the file that was given for this term").click()
+    shown = [row[1] for row in console.table("Class list")]
+    console.button("Next").click()
+    console.shows("51 to 55 of 55")
+    shown += [row[1] for row in console.table("Class list")]
+    saved = list(csv.DictReader(io.StringIO(console.download("Download CSV"))))
+    risks = [float(row["probability:fail"]) for row in saved]
+    assert shown == [row["学号"] for row in saved]
+    assert risks == sorted(risks, reverse=True)
+    assert console.fits_the_screen()
+    assert page.locator("main b, main img").count() == 0
+
+
+def test_the_keyboard_alone_trains_and_tries_one_student(console, api):
+    page, keys, name = console.page, console.page.keyboard, unique()
+
+    def enter(control, text=None):
+        console.tab_to(control)
+        keys.press("Enter") if text is None else keys.type(text)
+
+    enter(console.field("Key"), f"{api.key}\n")
+    enter(console.link("New model").last)
+    console.tab_to(console.field("Choose a file of past results"))
+    with page.expect_file_chooser() as chooser:
+        keys.press("Space")
+    chooser.value.set_files(STUDENTS)
+    enter(console.field("Column to predict"), "final")
+    enter(console.field("Model name"), name)
+    enter(page.get_by_text("More options"))
+    enter(console.field("Method"), "Linear")
+    enter(console.button("Train"))
+    enter(console.link("Try one"))
+    for column, cell in STUDENT.items():
+        enter(console.field(column), str(cell))
+    keys.press("Enter")
+
+    (expected,) = api.predict(name, explain=True)["predictions"]
+    console.shows(f"{expected['value']:.3g} final")
+    console.shows("{low:.3g} to {high:.3g}".format(**expected["interval"]))
+    effects = expected["explanation"]["contributions"]
+    ranked = sorted(effects, key=lambda column: -abs(effects[column]))
+    assert [row[:2] for row in console.table("Reasons")] == [[c, str(STUDENT[c])] for c in ranked]
+
+
+def test_a_version_is_trained_again_compared_and_promoted(console, api, students):
+    name = api.train(students, exclude=["absences"])["model"]
+    console.sign_in(api.key, f"models/{name}/versions")
+    console.shows("Nothing to compare yet")
+
+    console.link("Train again on the same file").click()
+    console.page.get_by_text("More options").click()
+    console.field("Method").select_option("GRNN")
+    console.button("Train").click()
+    console.shows("Version 1 is in use, not this one")
+    console.link("Versions").click()
+
+    newer, older = ok(api.get(f"/v1/models/{name}/versions"))["items"]
+    assert newer["features"] == older["features"]
+    errors = [cell.split()[0] for cell in console.table("Comparison")[1][1:]]
+    assert errors == [f"{each['metrics']['mae']:.3g}" for each in (newer, older)]
+    console.shows_plot("Predicted against actual")
+    console.button("Use version 2").last.click()
+    expect(console.button("Use version 1")).to_be_visible()
+    assert ok(api.get(f"/v1/models/{name}"))["aliases"] == {"production": 2}
+    assert f"<h1>{name}, version 2</h1>" in console.download("Download the model card")
+
+
+def test_a_class_with_other_headers_is_matched_and_a_bad_row_is_kept(console, api, model):
+    console.sign_in(api.key, f"models/{model}/class")
+    lines = [f"s{n},arts,no,1,70,{90 - n}" for n in range(30)]
+    header = "student_id,track,tutoring,absences,homework,november"
+
+    console.drop("class’s file", "7b.csv", "\n".join([header, "s99,arts,no,1,70,7o", *lines]))
+    console.field("midterm").select_option("november")
+    console.button("Score with these").click()
+
+    rows = console.table("Class list")
+    assert [row[1] for row in rows] == [*(f"s{n}" for n in reversed(range(30))), "s99"]
+    assert "Not scored" in rows[-1]
+    console.shows("1 row could not be scored")
+
+
+def test_a_training_is_watched_through_an_outage_and_cancelled(console, api, students):
+    job = ok(api.send_training(students, **SLOW), 202)
+    try:
+        console.sign_in(api.key, f"trainings/{job['id']}")
+        expect(console.page.get_by_role("progressbar")).to_be_visible()
+        console.page.route("**/v1/jobs/**", lambda route: route.abort(), times=1)
+        expect(console.alert).to_contain_text("The server did not answer")
+        console.button("Try again").click()
+        console.button("Cancel").click()
+
+        console.shows("It was cancelled")
+        assert api.finish(job)["status"] == "cancelled"
+    finally:
+        api.post(f"/v1/jobs/{job['id']}/cancel")
+
+
+def test_each_example_takes_one_click(console, api):
+    console.sign_in(api.key)
+
+    for recipe in ok(api.get("/v1/recipes"))["items"]:
+        console.link("Models").click()
+        console.button(f"Try it: {recipe['title']}").click()
+        console.shows(re.compile(f"example-{recipe['name']}.*“{recipe['target']['name']}”", re.S))
+
+    console.open("models/example-yarn-output/forecast")
+    assert [row[0] for row in console.table("Forecast values")] == ["2000", "2001", "2002"]
+    console.shows_plot("Where it is heading")
+
+
+def test_a_key_is_checked_offered_only_what_it_may_do_and_forgotten(console, api, model):
+    page, reader = console.page, api.with_role("predict", models=[model])
+    for wrong, message in [("钥匙", "not a key"), ("sc_wrong", "key")]:
+        console.field("Key").fill(wrong)
+        console.button("Sign in").click()
+        expect(console.alert).to_contain_text(message)
+    refused = []
+    page.on("response", lambda response: response.status == 403 and refused.append(response.url))
+
+    console.sign_in(reader.key)
+    page.get_by_role("link", name=model).click()
+    console.shows_plot("Predicted against actual, in groups")
+    page.reload()
+    console.link("Versions").click()
+    console.shows("In use")
+    assert not re.search("New model|Score a class|Train |Delete", page.inner_text("body"))
+    assert refused == []
+    assert page.evaluate("localStorage.length + document.cookie.length") == 0
+
+    ok(api.delete(f"/v1/keys/{ok(reader.get('/v1/keys/current'))['id']}"), 204)
+    console.link("Models").click()
+    expect(console.field("Key")).to_be_visible()
+    assert page.evaluate("sessionStorage.length") == 0
