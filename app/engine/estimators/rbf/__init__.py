@@ -20,7 +20,8 @@ MOST_COLUMNS = 128
 MOST_CELLS = 15_000_000
 # A row needs no centre once the others leave less than this share of the noise unexplained there.
 CENTRE_TOLERANCE = 0.02
-CLASS_PENALTY = 25.0
+CAUTION_PER_NOISE = 25.0
+MOST_CAUTION = 75.0
 
 
 class RbfParams(Params):
@@ -116,9 +117,12 @@ def _penalty(noise: float, y: FloatArray) -> float | None:
         return noise
     if y.shape[1] == 2:
         return None
-    # A logit is about a probability over its variance, which alone would give noise². The steeper
-    # rule also allows for widths that were tuned on these very rows, the more so on noisy ones.
-    return float(CLASS_PENALTY * noise**4 * y.var(axis=0).sum() / (y.shape[1] - 1))
+    # A logit is about a probability over its variance, which gives noise² times that variance.
+    # Caution allows for widths that were tuned on these very rows: they mislead more on noisy
+    # rows, and less when many classes share them.
+    freedom = y.shape[1] - 1
+    caution = min(CAUTION_PER_NOISE * noise**2, MOST_CAUTION / freedom)
+    return float(caution * noise**2 * y.var(axis=0).sum() / freedom)
 
 
 def _constant_network(y: FloatArray, d: int) -> KernelNetwork:

@@ -30,7 +30,8 @@ RANDOM_CUT_COLUMN_FACTOR = 1.5
 # The most rows and columns from which a tree takes its shape.
 BEST_CUT_ROWS = 2000
 RANDOM_CUT_ROWS = 5000
-MOST_COLUMNS_PER_CUT = 48
+MOST_CELLS_PER_CUT = 60_000
+COLUMNS_ALWAYS_ALLOWED = 48
 
 
 @dataclass(frozen=True)
@@ -123,12 +124,13 @@ class Booster:
         columns = round(d * _at(COLUMN_SHARE, stage) * (1 if best else RANDOM_CUT_COLUMN_FACTOR))
         size = int(np.ceil(self._taught * _at(ROW_SHARE, stage)))
         size = min(size, BEST_CUT_ROWS if best else RANDOM_CUT_ROWS)
+        allowed = max(COLUMNS_ALWAYS_ALLOWED, MOST_CELLS_PER_CUT // size)
         rows = self._rng.choice(self._taught, size, replace=False, shuffle=False)
         learner = DecisionTreeRegressor(
             splitter="best" if best else "random",
             max_depth=round(_at((min(FIRST_DEPTH, self._depth), self._depth), stage)),
             min_samples_leaf=round(_at(LEAF_ROWS, stage)),
-            max_features=min(max(columns, 2), d, MOST_COLUMNS_PER_CUT),
+            max_features=min(max(columns, 2), d, allowed),
             random_state=self._tree_rng,
         )
         return learner.fit(self._codes[rows], residuals[:, rows].T, check_input=False).tree_
