@@ -26,7 +26,8 @@ def match_features(
     absent = [
         feature
         for feature in features
-        if feature.name not in match.found and not headers_of(feature.source, renamed)
+        if feature.name not in match.found
+        and not (feature.coding and headers_of(feature.coding, renamed))
     ]
     if absent:
         lacking = {feature.name for feature in absent}

@@ -7,7 +7,7 @@ from app.errors import InvalidInputError
 from app.predictors.coding import Coding, Input
 from app.predictors.report import Exclusion
 from app.predictors.spec import LARGEST_NUMBER, TrainingSpec
-from app.tables.columns import Column, find_column, match_headers
+from app.tables.columns import Column, find_column, fold, match_headers
 from app.tables.wording import listed
 
 _UNUSABLE = {
@@ -43,8 +43,12 @@ def choose_candidates(
     inputs = coding.inputs if coding else ()
 
     def resolve(name: str) -> str:
-        coded = next((each.name for each in inputs if each.find([name])), None)
-        return coded or find_column(headers, name)
+        own = next((header for header in headers if fold(header) == fold(name)), None)
+        for each in inputs:
+            # "speaking (last year)" is a column of its own where the table also has "speaking".
+            if each.find([name]) and own in (None, each.find(headers)):
+                return each.name
+        return find_column(headers, name)
 
     dropped = set(map(resolve, spec.exclude))
     wanted = list(dict.fromkeys(map(resolve, spec.features or [])))

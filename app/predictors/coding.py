@@ -1,20 +1,25 @@
 """How raw answers become a model's inputs. A recipe declares it and the artifact keeps it."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.engine.estimator import FloatArray
+from app.errors import InvalidInputError
 from app.tables.cells import CellError, read_label, read_number
-from app.tables.columns import fold
+from app.tables.columns import fold, stem
+from app.tables.vocabulary import UNITS
 from app.tables.wording import listed, quoted
 
 Count = TypeVar("Count", float, FloatArray)
 
 YES = frozenset({"yes", "y", "true", "1", "是", "有", "√", "✓"})
-NO = frozenset({"no", "n", "false", "0", "否", "无", "不是", "没有", "×"})
+NO = frozenset({"no", "n", "false", "0", "否", "无", "無", "不是", "没有", "沒有", "×"})
+
+_BRACKETED = re.compile(r"[(\[【]([^()\[\]【】]*)[)\]】]")
 
 
 class Headed(BaseModel):
@@ -25,11 +30,29 @@ class Headed(BaseModel):
     name: str
     headers: tuple[str, ...] = Field((), description="Other headers that mean this column.")
 
-    def find(self, headers: Iterable[str]) -> str | None:
-        """The one of `headers` that means this column; its own name comes first."""
-        known = {fold(header): header for header in headers}
-        keys = (fold(each) for each in (self.name, *self.headers))
-        return next((known[key] for key in keys if key in known), None)
+    def find(self, headers: Collection[str]) -> str | None:
+        """The one of `headers` that means this column. Raises if two fit equally well.
+
+        Headers are read as they are, then without spaces and punctuation, then also without a
+        unit or a note in brackets. In each reading the column's own name comes first.
+        """
+        spellings = {fold(header): header for header in headers}
+        for name_key, header_key in ((fold, fold), (_unbracketed, _unbracketed), (stem, _bare)):
+            known: dict[str, list[str]] = {}
+            for header in spellings.values():
+                known.setdefault(header_key(header), []).append(header)
+            for name in (self.name, *self.headers):
+                found = known.get(name_key(name), [])
+                if len(found) > 1:
+                    raise InvalidInputError(
+                        "ambiguous_column",
+                        f"{listed(found)} could each be {self.name!r}. Give that name to the "
+                        "right one, in the table or with `columns`.",
+                        column=self.name,
+                    )
+                if found:
+                    return found[0]
+        return None
 
 
 class Deduction(BaseModel):
@@ -54,7 +77,7 @@ class Input(Headed):
 
     @cached_property
     def _scores(self) -> dict[str, float]:
-        return {fold(answer): score for answer, score in self.answers.items()}
+        return {stem(answer): score for answer, score in self.answers.items()}
 
     def read(self, cell: object) -> float | None:
         """The cell's number, or None for a blank. Raises CellError for any other answer."""
@@ -62,7 +85,7 @@ class Input(Headed):
             return read_number(cell)
         # Answers come first: one such as "none" would otherwise read as a blank.
         label = cell if isinstance(cell, str) else read_label(cell)
-        if label is not None and (score := self._scores.get(fold(label))) is not None:
+        if label is not None and (score := self._scores.get(stem(label))) is not None:
             return score
         try:
             return read_number(cell)
@@ -94,6 +117,9 @@ class Coding(BaseModel):
 
     inputs: tuple[Input, ...] = Field(min_length=1)
     target: Headed | None = Field(None, description="The headers that the target goes by.")
+    failing_classes: tuple[str, ...] = Field(
+        (), description="The target's labels that mean a need for help. That class is flagged."
+    )
     drop_all_zero: bool = Field(False, description="Skip training rows whose inputs are all 0.")
     drop_all_full_marks: bool = Field(
         False, description="Skip training rows whose inputs are all at their `full_mark`."
@@ -108,3 +134,15 @@ def read_yes_no(cell: object) -> float | None:
     if read_label(cell) is None:
         return None
     raise CellError(f"{quoted(str(label))} is neither yes nor no")
+
+
+def _unbracketed(header: str) -> str:
+    """`Strength (28 d)` gives "strength28d"."""
+    return stem(_BRACKETED.sub(r" \1 ", fold(header)))
+
+
+def _bare(header: str) -> str:
+    """`Fineness (%)`, `fineness/%` and `fineness %` give "fineness"."""
+    name, *after = _BRACKETED.sub(" ", fold(header)).replace("%", " ").split("/")
+    units = filter(None, map(str.strip, after))
+    return stem(name if all(unit in UNITS or unit.isdigit() for unit in units) else header)

@@ -56,7 +56,8 @@ def evaluate(
     goal = Headed(name=target.name, headers=target.headers)
     wanted = [goal] if id_column is None else [goal, Headed(name=id_column)]
     table, notices = align(table, predictor.features, wanted, columns)
-    header = goal.find(table.names)
+    # Only a recipe's target goes by other headers.
+    header = goal.find([name for name in table.names if goal.headers or name == goal.name])
     actual = (
         np.full(table.row_count, np.nan) if header is None else read_actual(table, target, header)
     )

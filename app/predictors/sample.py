@@ -154,7 +154,8 @@ def _target(
             by_value = column.type == "number"
             counts = {key: counts[key] for key in sorted(counts, key=float if by_value else fold)}
     check_classes(name, counts, len(counts))
-    classes = {"classes": tuple(counts), "positive": resolve_positive(spec, counts)}
+    failing = coding.failing_classes if coding and known else ()
+    classes = {"classes": tuple(counts), "positive": resolve_positive(spec, counts, failing)}
     target = target.model_copy(update=classes)
     return target, read_actual(table, target, name)[rows]
 

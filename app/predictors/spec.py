@@ -73,7 +73,7 @@ class TrainingSpec(BaseModel):
         None, description="The lowest and highest score; values and intervals stay within them."
     )
     positive_class: str | bool | int | float | None = Field(
-        None, description="The class to flag. With two classes: `fail`, or else the rarer one."
+        None, description="The class to flag. Of two: one that says failure, or else the rarer."
     )
     threshold: float | None = Field(
         None, gt=0, lt=1, description="The probability from which the flagged class is the answer."

@@ -1,6 +1,6 @@
 """What a model predicts, and the rules that turn its raw output into an answer."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -13,6 +13,10 @@ from app.tables.columns import fold
 from app.tables.wording import listed, quoted
 
 FAIL, PASS = "fail", "pass"
+FAILING = (
+    *(FAIL, "failed", "failure"),
+    *("不及格", "不合格", "不通过", "不通過", "未通过", "未通過", "失败", "失敗"),
+)
 MAX_CLASSES = 100
 
 
@@ -71,8 +75,13 @@ def check_classes(name: str, counts: Mapping[str, int], distinct: int) -> None:
         raise InvalidInputError("class_too_small", detail, column=name)
 
 
-def resolve_positive(spec: TrainingSpec, counts: Mapping[str, int]) -> int | None:
-    """The index in `counts` of the class to flag: the named one, `fail`, or the rarer of two."""
+def resolve_positive(
+    spec: TrainingSpec, counts: Mapping[str, int], failing: Sequence[str] = ()
+) -> int | None:
+    """The index in `counts` of the class to flag: the named one or, of two, the failing or rarer.
+
+    `failing` holds a recipe's own labels for failure.
+    """
     keys = [fold(label) for label in counts]
     if spec.positive_class is not None:
         wanted = read_label(spec.positive_class) or str(spec.positive_class)
@@ -82,7 +91,8 @@ def resolve_positive(spec: TrainingSpec, counts: Mapping[str, int]) -> int | Non
         return keys.index(fold(wanted))
     if len(keys) == 2:
         first, second = counts.values()
-        return keys.index(FAIL) if FAIL in keys else int(second <= first)
+        fails = (keys.index(key) for key in map(fold, (*failing, *FAILING)) if key in keys)
+        return next(fails, int(second <= first))
     if spec.threshold is not None:
         detail = f"With {len(keys)} classes, `threshold` needs a `positive_class` to apply to."
         raise InvalidInputError("conflicting_options", detail)

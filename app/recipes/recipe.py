@@ -27,6 +27,9 @@ class Recipe(BaseModel):
     )
     inputs: tuple[Input, ...] = ()
     target: Headed
+    failing_classes: tuple[str, ...] = Field(
+        (), description="The target's labels that mean a need for help. That class is flagged."
+    )
     drop_all_zero: bool = Field(False, description="Skip rows whose inputs are all 0.")
     drop_all_full_marks: bool = Field(False, description="Skip rows that are all full marks.")
 

@@ -107,7 +107,7 @@ def match_headers(
         return [n for n in wanted if n not in found], [h for h in headers if h not in taken]
 
     found |= _sole_pairs(*unmatched(), key=fold)
-    loose = _sole_pairs(*unmatched(), key=_stem)
+    loose = _sole_pairs(*unmatched(), key=stem)
     found |= loose
     missing, spare = unmatched()
     suggestions = {}
@@ -150,13 +150,14 @@ def _sole_pairs(
     }
 
 
-def _stem(name: str) -> str:
+def stem(name: str) -> str:
+    """A looser key than `fold`, without per-term tags, spaces and punctuation."""
     untagged = _TERM_TAG.sub("", fold(name))
     # "Quiz 1.1" must not become "Quiz 11".
     return _PUNCTUATION.sub("", re.sub(r"(?<=\d)[\s_.:-]+(?=\d)", "/", untagged))
 
 
 def _closest(wanted: str, names: Sequence[str]) -> str | None:
-    by_stem = {_stem(name): name for name in reversed(names)}
-    matches = difflib.get_close_matches(_stem(wanted), by_stem, n=1)
+    by_stem = {stem(name): name for name in reversed(names)}
+    matches = difflib.get_close_matches(stem(wanted), by_stem, n=1)
     return by_stem[matches[0]] if matches else None

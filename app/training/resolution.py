@@ -58,19 +58,20 @@ def _is_forecast(fields: dict[str, Any]) -> bool:
 def _recipe_columns(
     recipe: Recipe, headers: Sequence[str], fields: dict[str, Any], is_forecast: bool
 ) -> dict[str, str]:
-    """The headers that the recipe's target and row label go by in this table."""
+    """The headers that the recipe's target and row label go by, unless `fields` names them."""
     found = {}
-    if recipe.row_label and (label := recipe.row_label.find(headers)):
-        found["time_column" if is_forecast else "id_column"] = label
-    if target := recipe.target.find(headers):
-        found["target"] = target
-    elif "target" not in fields:
+    role = "time_column" if is_forecast else "id_column"
+    if role not in fields and recipe.row_label and (label := recipe.row_label.find(headers)):
+        found[role] = label
+    if "target" in fields:
+        return found
+    if (target := recipe.target.find(headers)) is None:
         names = ", ".join(map(repr, (recipe.target.name, *recipe.target.headers)))
         raise InvalidInputError(
             "unknown_column",
             f"The recipe's target goes by {names}, and the table has none of them. Set `target`.",
         )
-    return found
+    return found | {"target": target}
 
 
 def _forecast_spec(request: TrainingRequest, fields: dict[str, Any]) -> ForecastSpec:
