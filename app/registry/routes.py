@@ -11,6 +11,7 @@ from app.registry.records import VersionRecord
 from app.registry.schemas import (
     Alias,
     AliasRequest,
+    Curves,
     Model,
     ModelInPath,
     ModelPage,
@@ -91,6 +92,18 @@ def delete_version(
     """Answers 409 while it has an alias. Its number is never used again."""
     with database.write() as db:
         versions.delete_version(db, versions.get_version(db, name, version), by=caller.key_id)
+
+
+@router.get("/v1/models/{name}/versions/{version}/curves")
+@requires("predict")
+def get_curves(name: ModelInPath, version: VersionInPath, database: AppDatabase) -> Curves:
+    """The course of the fit as numbers, such as `fitness_by_generation` and `loss_by_epoch`.
+
+    Empty for `auto` and for forecasts.
+    """
+    with database.read() as db:
+        curves = versions.read_curves(db, versions.get_version(db, name, version))
+    return Curves.model_validate({"curves": curves})
 
 
 @router.get("/v1/models/{name}/versions/{version}/artifact", **file_response("application/zip"))

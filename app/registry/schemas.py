@@ -4,8 +4,9 @@ from typing import Annotated, Any
 from fastapi import Path, Query
 from pydantic import ConfigDict, Field
 
+from app.predictors.features import Feature
 from app.predictors.forecasts.report import ForecastReport
-from app.predictors.report import ModelReport
+from app.predictors.report import Exclusion, ModelReport
 from app.web.paging import Page
 from app.web.schemas import Label, RequestBody, View
 
@@ -22,8 +23,8 @@ HeaderMapping = Annotated[
 
 class Model(View):
     name: str = Field(examples=["maths"])
-    task: str = Field(description="Of the latest version.", examples=["regression"])
-    target: str = Field(description="Of the latest version.", examples=["final"])
+    task: str = Field(description="Of `production`, or else the latest.", examples=["regression"])
+    target: str = Field(description="Of `production`, or else the latest.", examples=["final"])
     aliases: dict[str, int] = Field(examples=[{"production": 1}])
     latest_version: int = Field(examples=[1])
     version_count: int = Field(examples=[1])
@@ -53,12 +54,27 @@ class PredictorVersion(ModelReport, Provenance):
 class ForecastVersion(ForecastReport, Provenance):
     """A version that continues one or more series."""
 
+    features: list[Feature] = Field([], description="None: a series is its own input.")
+    excluded: list[Exclusion] = Field([])
+    seed: int = Field(description="As asked; a forecast has no randomness.")
+
 
 Version = PredictorVersion | ForecastVersion
 
 
 class VersionPage(Page[Version]):
     pass
+
+
+class Curve(View):
+    x: list[float] = Field(description="The epoch, generation or setting.")
+    y: list[float] = Field(description="The loss, fitness or error there.")
+
+
+class Curves(View):
+    curves: dict[str, Curve] = Field(
+        examples=[{"fitness_by_generation": {"x": [0, 1, 2], "y": [0.021, 0.024, 0.031]}}]
+    )
 
 
 class AliasRequest(RequestBody):

@@ -1,6 +1,7 @@
 """Storing, finding and deleting versions."""
 
 import hashlib
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from app.jobs.records import JobRecord
 from app.jobs.service import cancel_jobs_of_model
 from app.registry.records import (
     ARTIFACT,
+    CURVES,
     AliasRecord,
     ModelRecord,
     VersionBlobRecord,
@@ -107,6 +109,11 @@ def read_artifact(db: Session, name: str, number: int) -> bytes:
             "Restore a backup, or train it again.",
         )
     return data
+
+
+def read_curves(db: Session, version: VersionRecord) -> dict[str, dict[str, list[float]]]:
+    """{name: {"x": [...], "y": [...]}}. A forecast has none."""
+    return dict(json.loads(VersionBlobRecord.read(db, version.id, CURVES) or b"{}"))
 
 
 def delete_version(db: Session, version: VersionRecord, *, by: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from app.registry.aliases import PRODUCTION
 from app.registry.records import AliasRecord, VersionRecord
 from app.registry.schemas import Alias, ForecastVersion, Model, PredictorVersion, Version
 
@@ -23,11 +24,13 @@ def describe_models(db: Session, names: Sequence[str]) -> list[Model]:
     latest_versions = select(VersionRecord, count).join(
         totals, (VersionRecord.model == model) & (VersionRecord.number == latest)
     )
+    in_production = select(VersionRecord).join(AliasRecord).filter_by(name=PRODUCTION)
+    served = {v.model: v for v in db.scalars(in_production.where(VersionRecord.model.in_(names)))}
     return [
         Model(
             name=version.model,
-            task=version.task,
-            target=version.target,
+            task=served.get(version.model, version).task,
+            target=served.get(version.model, version).target,
             aliases=aliases[version.model],
             latest_version=version.number,
             version_count=version_count,
@@ -42,6 +45,7 @@ def describe_versions(db: Session, name: str, versions: Sequence[VersionRecord])
     return [
         (ForecastVersion if version.task == "forecast" else PredictorVersion).model_validate(
             {
+                "seed": version.request.get("seed", 0),
                 **version.report,
                 "model": name,
                 "version": version.number,

@@ -102,6 +102,7 @@ _FORECAST_VERSION = {
     "params": {"season_length": 1, "non_negative": True},
     "task": "forecast",
     "target": "yarn_kg_per_head",
+    "seed": 0,
     "time_column": "year",
     "series_column": None,
     "period": "year",

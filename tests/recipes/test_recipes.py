@@ -15,6 +15,25 @@ RECIPES = {recipe.name: recipe for recipe in list_recipes(Settings())}
 FROM_RECIPE = {"target": None, "algorithm": None}
 APPLICANT = {"major_score": 85, "maths_score": 87, "gaokao_margin": 12}
 HURDLES = {"key_university": "yes", "other_province": "是", "other_major": "no", "popular_major": 0}
+PRINTED = [
+    (
+        "cement-strength",
+        "编号,细度（%）,比表面积（m2/kg）,SO3质量分数（%）,CaO质量分数（%）,快速抗压强度（强度1）,"
+        "快速抗折强度（强度2）,1 d抗压强度（强度3）,1 d抗折强度（强度4）,水泥28 d强度值",
+    ),
+    (
+        "writing-score",
+        "學號,口語（X1）,聽力（X2）,詞匯（X3）,語法（X4）,閱讀（X5）,翻譯（X6）,學習動機（X7）,"
+        "學習興趣（X8）,跨文化交際能力（X9）,寫作策略（X10）,語篇知識（X11）,英美文化知識（X12）,"
+        "寫作成績（Y）",
+    ),
+    (
+        "postgraduate-admission",
+        "Student Number,Professional Course Score,Math Score,English Score,"
+        "College Entrance Examination Scores,Key University,other-province,跨專業,報考熱門專業,"
+        "Pubmed Results",
+    ),
+]
 
 
 def example(api, name, language="en"):
@@ -109,14 +128,63 @@ def test_admission_learns_the_same_from_ready_scores(api):
     assert from_scores["metrics"] == from_answers["metrics"]
 
 
-def test_the_faithful_admission_network_has_43_weights(api):
-    model = train(api, "postgraduate-admission", faithful=True)["model"]
+def test_the_faithful_admission_network_is_5_6_1_and_keeps_both_curves(api):
+    version = train(api, "postgraduate-admission", faithful=True)
+    address = f"/v1/models/{version['model']}/versions/1"
 
-    artifact = api.get(f"/v1/models/{model}/versions/1/artifact").content
+    with np.load(io.BytesIO(api.get(f"{address}/artifact").content)) as arrays:
+        (first_layer,) = (arrays[name] for name in arrays if name.endswith("hidden_weights"))
+    curves = ok(api.get(f"{address}/curves"))["curves"]
 
-    with np.load(io.BytesIO(artifact)) as arrays:
-        sizes = {name: arrays[name].size for name in arrays.files if "." in name[:-5]}
-    assert sum(size for name, size in sizes.items() if "weights" in name or "bias" in name) >= 43
+    assert (first_layer.shape, version["tuned"]["genes"]) == ((5, 6), 43)
+    fitness, loss = curves["fitness_by_generation"], curves["loss_by_epoch"]
+    assert (fitness["x"], loss["x"][0], loss["x"][-1]) == (list(range(51)), 0, 2000)
+    # Backpropagation starts from the fittest individual: fitness is 1 / (1 + SSE) on 200 rows.
+    assert 1 / (1 + 200 * loss["y"][0]) == pytest.approx(max(fitness["y"]), rel=1e-4)
+    assert loss["y"][-1] == version["tuned"]["training_loss"] < loss["y"][0]
+
+
+@pytest.mark.parametrize(
+    ("success", "failure"),
+    [("success", "failure"), ("1", "0"), ("Yes", "No"), ("成功", "失败"), ("录取", "未录取")],
+)
+def test_admission_flags_failure_although_it_is_the_commoner(api, success, failure):
+    text = example(api, "postgraduate-admission").decode()
+    assert text.count("failure") > text.count("success")
+    dataset = api.upload(text.replace("success", success).replace("failure", failure).encode())
+
+    version = api.train(dataset, recipe="postgraduate-admission", target=None)
+
+    assert version["positive_class"] == failure
+
+
+@pytest.mark.parametrize(("name", "header"), PRINTED)
+def test_headers_as_the_papers_print_them_train_predict_and_evaluate(api, name, header):
+    rows = example(api, name).partition(b"\n")[2]
+    dataset = api.upload(f"{header}\n".encode() + rows)
+    plain = train(api, name, algorithm="linear")
+
+    printed = api.train(dataset, recipe=name, target=None)
+
+    assert printed["metrics"] == plain["metrics"]
+    row = ok(api.get(f"/v1/datasets/{dataset}/rows"))["items"][0]
+    first, second = (api.predict(v["model"], [row])["predictions"][0] for v in (plain, printed))
+    assert first.get("probabilities", first["value"]) == second.get(
+        "probabilities", second["value"]
+    )
+    for call in ("batch-predictions", "evaluations"):
+        job = api.post(f"/v1/models/{plain['model']}/{call}", json={"dataset": dataset})
+        assert api.finish(job)["status"] == "succeeded"
+
+
+def test_a_header_with_a_note_is_not_taken_for_an_input_that_has_its_own(api):
+    rows = csv.DictReader(io.StringIO(example(api, "writing-score").decode("utf-8-sig")))
+    dataset = api.upload([row | {"speaking (last year)": row["reading"]} for row in rows])
+    features = ["speaking", "speaking (last year)"]
+
+    version = api.train(dataset, recipe="writing-score", target=None, features=features)
+
+    assert [feature["name"] for feature in version["features"]] == features
 
 
 def test_faithful_alone_takes_the_paper_on_the_algorithm(api, students):

@@ -84,3 +84,16 @@ def test_a_damaged_artifact_is_never_served(api, model):
 
     problem(api.send_rows(model), 503, "artifact_damaged")
     problem(api.get(f"/v1/models/{model}/versions/1/artifact"), 503, "artifact_damaged")
+
+
+def test_a_model_shows_the_task_that_production_serves(api, students, model):
+    def shown():
+        summary = ok(api.get(f"/v1/models/{model}"))
+        assert summary in ok(api.get("/v1/models?limit=1000"))["items"]
+        return summary["task"], summary["target"]
+
+    api.train(students, model=model, target="tutoring")
+    assert shown() == ("regression", "final")
+
+    ok(api.delete(f"/v1/models/{model}/aliases/production"), 204)
+    assert shown() == ("classification", "tutoring")
