@@ -17,6 +17,8 @@ RESAMPLES = 500
 # More units than this are pooled at random, which leaves the variance of a sum as it was.
 MAX_BLOCKS = 1000
 LEAST_PROBABILITY = 1e-15
+# Resamples of fewer units can have almost no variance, which sends R² to minus thousands.
+MIN_UNITS_FOR_R2_BOUNDS = 10
 
 _TAIL = (1 - CONFIDENCE) / 2
 
@@ -85,10 +87,11 @@ def regression_metrics(
     with np.errstate(over="ignore"):
         relative = np.abs(errors[actual != 0] / actual[actual != 0])
     worst = float(relative.max()) if len(relative) and np.isfinite(relative).all() else None
+    r2 = bootstrap.estimate(1 - squared / np.where(varies, variance, np.nan))
     return {
         "rmse": bootstrap.estimate(np.sqrt(squared)),
         "mae": bootstrap.estimate(bootstrap.mean(np.abs(errors))),
-        "r2": bootstrap.estimate(1 - squared / np.where(varies, variance, np.nan)),
+        "r2": r2 if bootstrap.size >= MIN_UNITS_FOR_R2_BOUNDS else Estimate(r2.value),
         "max_relative_error": Estimate(worst),
         "bias": bootstrap.estimate(bootstrap.mean(errors)),
     }

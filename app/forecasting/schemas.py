@@ -8,6 +8,8 @@ from app.predictors.forecasts.spec import MethodChoice
 from app.web.schemas import Label, RequestBody, View
 
 Name = Annotated[StrictInt, Field(gt=-(2**63), lt=2**63)] | Label
+# Not strict, since a data frame often holds a year as 2023.0.
+Period = Annotated[int, Field(gt=-(2**63), lt=2**63)] | Label
 
 _EXAMPLE: dict[str, Any] = {
     "series": [
@@ -33,7 +35,7 @@ class SentSeries(RequestBody):
     values: list[float] = Field(
         min_length=1, fail_fast=True, description="Oldest first and evenly spaced, without gaps."
     )
-    periods: list[Name] | None = Field(
+    periods: list[Period] | None = Field(
         None,
         fail_fast=True,
         description="One for each value, in any order. The answer then labels the future ones.",

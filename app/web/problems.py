@@ -1,6 +1,7 @@
 """Every failure leaves as an RFC 9457 problem document, or under /v2 in that protocol's form."""
 
 import errno
+import re
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -34,6 +35,8 @@ _HEADERS = {
     503: {"Retry-After": "2"},
 }
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# In a fault's place, pydantic names the member of a union that it tried.
+_UNION_MEMBER = re.compile(r"str|int|float|bool|constrained-\w+|[\w-]+\[.*\]")
 _CODES = {400: "malformed_request", 413: "request_too_large"}
 
 
@@ -69,7 +72,11 @@ def _word_fault(fault: Mapping[str, Any]) -> str:
     place = list(fault["loc"])
     if len(place) > 1 and place[0] in ("body", "query", "path", "header"):
         del place[0]
-    message = "Unknown field" if fault["type"] == "extra_forbidden" else fault["msg"]
+    if fault["type"] == "extra_forbidden":
+        message = "Unknown field"
+    else:
+        message = fault["msg"]
+        place[1:] = [step for step in place[1:] if not _UNION_MEMBER.fullmatch(str(step))]
     field = ".".join(str(step)[:80] for step in place) or "body"
     return f"{field}: {message.removeprefix('Value error, ').rstrip('.')}"
 

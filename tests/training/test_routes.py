@@ -26,7 +26,29 @@ def test_regression_beats_the_mean_on_held_out_rows(api, students, algorithm):
     assert 4 < version["metrics"]["rmse"] < 0.6 * version["baseline"]["rmse"]
 
 
-@pytest.mark.parametrize("algorithm", ["linear", "grnn", "bp"])
+@sqlite_only
+def test_grnn_gives_matlabs_answer(api):
+    # Repeating each row changes no weighted mean, and gives training its ten rows.
+    rows = [{"x": x, "final": y} for x, y in ((1, 2.0), (2, 4.1), (3, 5.9))] * 4
+    params = {"spread": 1, "scaling": "none"}
+    model = api.train(api.upload(rows), algorithm="grnn", params=params, features=["x"])["model"]
+
+    near, far = api.predict(model, [{"x": 1.5}, {"x": 1e6}])["predictions"]
+
+    # MATLAB rounds the root of ln 2 to 0.8326.
+    assert (near["value"], far["value"]) == pytest.approx((3.366624, 5.9), abs=1e-4)
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("labels", "flagged"), [(("不及格", "及格"), "不及格"), (("stayed", "left"), "left")]
+)
+def test_the_failing_class_is_flagged_or_else_the_rarer(api, labels, flagged):
+    rows = table(final=lambda x, i: labels[x + i % 3 > 8])
+    assert api.train(api.upload(rows))["positive_class"] == flagged
+
+
+@pytest.mark.parametrize("algorithm", ["linear", "grnn", "bp", "ga_bp", "ga_rbf"])
 def test_classification_with_three_classes(api, algorithm):
     rows = table(90, band=lambda x, i: ("low", "middle", "top")[int(x / 3.34)])
     version = api.train(api.upload(rows), target="band", algorithm=algorithm)
@@ -71,6 +93,7 @@ def test_terms_are_stacked_under_one_set_of_headers(api):
         ({"algorithm": "bp", "params": {"hidden": 10**9}}, 422, "hidden"),
         ({"algorithm": "grnn", "params": {"hidden": 3}}, 422, "hidden"),
         ({"model": "a/b"}, 422, "model"),
+        ({"positive_class": []}, 422, "positive_class: Input should be a valid string"),
         ({"for_dataset": "absent"}, 404, "absent"),
     ],
 )

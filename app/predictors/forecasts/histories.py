@@ -96,9 +96,10 @@ def _places_in_series(table: Table, series_column: str | None) -> IntArray:
     """Each row's place, from 1, among the rows of its series."""
     if series_column is None:
         return np.arange(1, table.row_count + 1)
-    owners = table.labels(series_column).to_frame("owner")
-    place = pl.int_range(1, pl.len() + 1).over(pl.col("owner").str.to_lowercase())
-    return owners.select(place).to_series().to_numpy()
+    labels = table.labels(series_column)
+    owners = labels.replace({label: fold(label) for label in labels.drop_nulls().unique()})
+    place = pl.int_range(1, pl.len() + 1).over("owner")
+    return owners.to_frame("owner").select(place).to_series().to_numpy()
 
 
 def _bad_cell(table: Table, index: int, column: str, reason: str) -> InvalidInputError:
