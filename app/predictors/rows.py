@@ -2,15 +2,18 @@
 
 import struct
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from operator import getitem, itemgetter
 from typing import Any
 
 import numpy as np
+from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from app.engine.estimator import FloatArray
 from app.errors import InvalidInputError
 from app.predictors.coding import read_yes_no
+from app.predictors.compact import CompactDecoder, CompactRows
 from app.predictors.features import Feature
 from app.predictors.spec import LARGEST_NUMBER
 from app.tables.cells import CellError, read_label
@@ -31,8 +34,8 @@ class RowReader:
         self._id_column = id_column
         worded = [j for j, f in enumerate(features) if f.levels or f.source.answers]
         plain = [j for j in range(len(features)) if j not in worded]
-        self._numbers = _getter([self._names[j] for j in plain])
-        self._words = _getter([self._names[j] for j in worded])
+        self._columns = [self._names[j] for j in plain + worded]
+        self._cells = _getter(self._columns)
         self._known = [
             {
                 word: features[j].read(word)
@@ -43,16 +46,35 @@ class RowReader:
         self._order = np.argsort(plain + worded)
         self._struct = struct.Struct(f"{len(features)}d")
 
+    @cached_property
+    def compact(self) -> CompactDecoder | None:
+        """Decodes rows that `read` is quicker with. None for a model that it does not suit."""
+        # A deduction may need keys that are not features.
+        if any(feature.source.deduction for feature in self._features):
+            return None
+        ids = [] if self._id_column is None else [self._id_column]
+        try:
+            return CompactDecoder(self._columns + ids)
+        except ValueError:
+            return None
+
     def read(self, rows: Sequence[Row]) -> FloatArray:
         """Codes (m, f). A row of plain numbers and exactly spelled levels skips the cell rules."""
-        pack, numbers, words, known = self._struct.pack, self._numbers, self._words, self._known
+        pack, known = self._struct.pack, self._known
+        # A row's cells are its numbers, then its words, then in a compact row its id.
+        items: Sequence[Any] = rows
+        cells_of: Callable[[Any], Sequence[Any]] = self._cells
+        if isinstance(rows, CompactRows):
+            items, cells_of = rows.records, astuple
+        numbers = len(self._names) - len(known)
         packed, unusual = [], []
-        for row in rows:
+        for item in items:
             try:
-                if known:
-                    packed.append(pack(*numbers(row), *map(getitem, known, words(row))))
+                cells = cells_of(item)
+                if len(cells) == numbers:
+                    packed.append(pack(*cells))
                 else:
-                    packed.append(pack(*numbers(row)))
+                    packed.append(pack(*cells[:numbers], *map(getitem, known, cells[numbers:])))
             except (KeyError, TypeError, OverflowError, struct.error):
                 unusual.append(len(packed))
                 packed.append(bytes(self._struct.size))
@@ -84,6 +106,8 @@ class RowReader:
         """Each row's id as text, or None if the model has no id column."""
         if (name := self._id_column) is None:
             return None
+        if isinstance(rows, CompactRows):
+            rows = rows.only(name)
         keys: dict[tuple[str, ...], str] = {}
         ids: list[str | None] = []
         for row in rows:

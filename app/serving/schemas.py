@@ -21,7 +21,12 @@ EXAMPLE_ROW: dict[str, Any] = {
 }
 
 
-class PredictionRequest(RequestBody):
+class PredictionOptions(RequestBody):
+    coverage: Coverage = DEFAULT_COVERAGE
+    explain: bool = Field(False, description="Add what each column contributed.")
+
+
+class PredictionRequest(PredictionOptions):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"rows": [EXAMPLE_ROW], "coverage": 0.9, "explain": True}]}
     )
@@ -31,8 +36,6 @@ class PredictionRequest(RequestBody):
         fail_fast=True,
         description="Each needs every feature; `null` is a missing value. Other keys are ignored.",
     )
-    coverage: Coverage = DEFAULT_COVERAGE
-    explain: bool = Field(False, description="Add what each column contributed.")
 
 
 class Predictions(View):

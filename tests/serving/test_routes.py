@@ -95,3 +95,40 @@ def test_millions_of_faults_are_refused_without_listing_them(api, model):
     )
     assert "more" not in problem(api.send_rows(model, [0] * 100_000), 422)
     assert "30000 of" in problem(api.post(address, json=strays), 422)
+
+
+@pytest.mark.parametrize("kind", ["mixed", "numbers", "classes"])
+def test_a_long_body_is_read_like_a_short_one(api, models, kind):
+    """Spaces alone make it long enough to be decoded compactly."""
+    rng = np.random.default_rng(0)
+    usual = {"student_id": "007", **STUDENT}
+    cells = [None, True, 7, 1e300, math.nan, "71", "SCIENCE", "", "n/a", "good", [1], {"a": 1}]
+    options = [{}, {}, {"coverage": 0.5}, {"explain": True}, {"coverage": 2}, {"extra": 1}]
+
+    for _ in range(60):
+        rows = [dict(usual) for _ in range(3)]
+        for row in rows:
+            name, change = rng.choice([*usual, "note"]).item(), rng.random()
+            if change < 0.4:
+                row[name] = cells[rng.integers(len(cells))]
+            elif change < 0.5:
+                row[name.upper()] = row.pop(name, None)
+            elif change < 0.55:
+                row.pop(name, None)
+        body = json.dumps({"rows": rows, **options[rng.integers(len(options))]})
+
+        address = f"/v1/models/{models[kind]}/predict"
+        short, long = (api.post(address, content=body + " " * spaces) for spaces in (0, 4096))
+
+        assert short.status_code in (200, 422)
+        assert long.json() == short.json()
+
+
+def test_columns_with_any_name_are_read_from_a_long_body(api):
+    for name in ('mark "A"', "a\\b", "语文"):
+        rows = [{name: mark, "final": 2 * mark + mark % 2} for mark in range(200)]
+        model = api.train(api.upload(rows))["model"]
+
+        values = [entry["value"] for entry in api.predict(model, rows)["predictions"]]
+
+        assert values == pytest.approx([row["final"] for row in rows], abs=1)
