@@ -19,6 +19,10 @@ def gradebook(count, columns, seed):
     return "\n".join([",".join(["学号", *columns]), *lines])
 
 
+def ranked_ids(console):
+    return [row[0].lstrip("0123456789") for row in console.table("Class list")]
+
+
 def test_a_teacher_goes_from_a_file_to_a_class_list_on_a_phone(console, api):
     page, name = console.page, unique("数学")
     page.set_viewport_size({"width": 360, "height": 740})
@@ -53,10 +57,10 @@ def test_a_teacher_goes_from_a_file_to_a_class_list_on_a_phone(console, api):
 
     console.link("Score a class").click()
     console.button("Score the file that was given for this term").click()
-    shown = [row[1] for row in console.table("Class list")]
+    shown = ranked_ids(console)
     console.button("Next").click()
     console.shows("51 to 55 of 55")
-    shown += [row[1] for row in console.table("Class list")]
+    shown += ranked_ids(console)
     saved = list(csv.DictReader(io.StringIO(console.download("Download CSV"))))
     risks = [float(row["probability:fail"]) for row in saved]
     assert shown == [row["学号"] for row in saved]
@@ -128,10 +132,34 @@ def test_a_class_with_other_headers_is_matched_and_a_bad_row_is_kept(console, ap
     console.field("midterm").select_option("november")
     console.button("Score with these").click()
 
-    rows = console.table("Class list")
-    assert [row[1] for row in rows] == [*(f"s{n}" for n in reversed(range(30))), "s99"]
-    assert "Not scored" in rows[-1]
+    assert ranked_ids(console) == [*(f"s{n}" for n in reversed(range(30))), "s99"]
+    assert "Not scored" in console.table("Class list")[-1]
     console.shows("1 row could not be scored")
+
+
+def test_a_file_is_read_again_and_a_failed_training_keeps_its_choices(console, api):
+    name = f"{unique()}.csv"
+    lines = (f"{n % 3},{n * 7 % 30},{'ab'[n % 2]}" for n in range(30))
+    console.sign_in(api.key, "upload")
+    console.drop("past results", name, "\n".join(["room,quiz,band", *lines]))
+
+    console.page.get_by_text("Read it differently").click()
+    console.page.get_by_text("More ways to read the file").click()
+    console.field("Column types: change").select_option("room")
+    console.field("Read that column as").select_option("category")
+    console.button("Read it again").click()
+    console.shows(re.compile(r"room\s+Category"))
+    assert [each["name"] for each in ok(api.get("/v1/datasets"))["items"]].count(name) == 1
+
+    # Only one row fails, which is not known until the job reads the rows.
+    console.field("Column to predict").select_option("quiz")
+    console.field("Pass mark (optional)").fill("0.5")
+    console.field("Use of band").select_option("Leave out")
+    console.button("Train").click()
+    console.shows("No model was made")
+    console.button("Go back").click()
+    expect(console.field("Pass mark (optional)")).to_have_value("0.5")
+    expect(console.field("Use of band")).to_have_value("exclude")
 
 
 def test_a_training_is_watched_through_an_outage_and_cancelled(console, api, students):

@@ -27,7 +27,7 @@ function signed(value) {
 
 /** What a column added to a value or, in percentage points, to a chance. */
 export function effect(amount, isChance) {
-  return isChance ? `${signed(100 * amount)} points` : signed(amount);
+  return isChance ? `${signed(100 * amount)}%` : signed(amount);
 }
 
 /** No chance is shown as a certainty. */

@@ -50,8 +50,7 @@ export function classList(version, dataset, job) {
         : (item.warnings ?? []).filter((each) => !isCommon(each)).map((each) => each.message);
     const hasRemarks = items.some((item) => remarks(item).length);
     const rows = items.map((item, index) => [
-      String(offset + index + 1),
-      who(item, names),
+      [h("span.rank", String(offset + index + 1)), who(item, names)],
       ...(item.error ? ["Not scored", ""] : answer(item, riskClass?.value)),
       ...(hasReasons ? [reasons(item)] : []),
       ...(hasRemarks ? [remarks(item).map((text) => h("small.remark", reworded(text)))] : []),
@@ -60,7 +59,6 @@ export function classList(version, dataset, job) {
       ? `chance of ${version.positive_class ? `“${version.positive_class}”` : "the prediction"}`
       : "prediction";
     const headers = [
-      "#",
       "Who",
       `Predicted ${version.target}`,
       riskClass ? `Chance of “${riskClass.value}”` : "9 times in 10",
@@ -120,7 +118,7 @@ export function classList(version, dataset, job) {
     cautions(notices),
     dataset.notices.length > 0 &&
       disclosure("What was left out or assumed in the file", notes(dataset.notices)),
-    riskClass && h("div.fields", field("The outcome that needs help", riskClass)),
+    riskClass && h("div.fields", field("Sort by the chance of", riskClass)),
     list,
   ];
 }

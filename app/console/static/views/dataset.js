@@ -21,7 +21,6 @@ const TYPES = {
   empty: "Empty",
 };
 const USES = [
-  ["", "Use"],
   ["exclude", LABELS.exclude],
   ["subgroups", LABELS.subgroups],
 ];
@@ -36,11 +35,8 @@ export async function datasetView([id], query) {
     getAll("v1/recipes").catch(() => []),
   ]);
   const earlier = await earlierChoices(id, query);
-  const useBefore = (name) => USES.find(([use]) => earlier[use]?.includes(name))?.[0];
   const uses = new Map(
-    dataset.columns
-      .filter(isUsable)
-      .map(({ name }) => [name, select(USES, useBefore(name), { "aria-label": `Use of ${name}` })]),
+    dataset.columns.filter(isUsable).map((column) => [column.name, useControl(column, earlier)]),
   );
   const rows = dataset.columns.map((column) => [
     column.name,
@@ -99,6 +95,16 @@ async function earlierChoices(id, query) {
 
 function isUsable(column) {
   return column.type === "number" || column.type === "category";
+}
+
+function useControl({ name, role }, earlier) {
+  const wasPassedOver = earlier.features && !earlier.features.includes(name);
+  const chosen =
+    USES.find(([use]) => earlier[use]?.includes(name))?.[0] ?? (wasPassedOver && "exclude");
+  // A column with a role, such as a demographic one from an SIS, stays out by default.
+  return select([["", role ? "Not used" : "Use"], ...USES], chosen, {
+    "aria-label": `Use of ${name}`,
+  });
 }
 
 function describeValues({ type, min, max, mean, levels, distinct }) {
