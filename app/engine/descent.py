@@ -17,6 +17,8 @@ ROUND = 20
 START_NOISE = 0.3
 # An input's prior leans towards that of all inputs as if it had this many more weights.
 POOLING = 0.2
+# A gradient step that multiplies the cost by more than this was too long.
+MOST_RISE = 1.04
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def schedules(rows: int) -> tuple[Schedule, ...]:
 class DescentParams(Params):
     optimizer: Literal["rprop", "gradient_descent"] = "rprop"
     learning_rate: float = Field(
-        0.1, gt=0, le=100, description="For gradient descent on the mean error. Rprop has none."
+        0.1, gt=0, le=100, description="For gradient descent; halved after a step that overshoots."
     )
     epochs: int = Field(500, ge=0, le=100_000, description="The most passes over the rows.")
     goal: float = Field(
@@ -80,6 +82,31 @@ class Rprop:
         np.maximum(self._steps, 1e-6, out=self._steps)
         self._signs = signs
         return signs * self._steps
+
+
+class GradientDescent:
+    """Steps down the mean gradient. One that overshoots is taken again at half the rate.
+
+    A rate that suits a logistic output is several times too high for a linear one.
+    """
+
+    def __init__(self, rate: float) -> None:
+        self._rate = rate
+        self._origin: tuple[Floats, float, Floats] | None = None
+
+    def advance(self, weights: Floats, error: float, gradient: Floats, decay: Floats) -> Floats:
+        """The next weights."""
+
+        def cost(weights: Floats, error: float) -> float:
+            return error + float(decay @ weights**2) / 2
+
+        if self._origin is None or cost(weights, error) <= MOST_RISE * cost(*self._origin[:2]):
+            self._origin = weights, error, gradient
+        else:
+            self._rate /= 2
+        weights, _, gradient = self._origin
+        # Dividing applies the decay without overshooting, however strong it is.
+        return (weights - self._rate * gradient) / (1 + self._rate * decay)
 
 
 class EvidenceDecay:
@@ -140,6 +167,7 @@ def descend(
     evidence = EvidenceDecay(surface, schedule.first_decay) if params.weight_decay is None else None
     decay = evidence.decay if evidence else fixed_decay(surface, params.weight_decay or 0)
     rprop = Rprop(weights) if params.optimizer == "rprop" else None
+    plain = GradientDescent(params.learning_rate / surface.count)
     per_row = (2 / surface.outputs if surface.squared else 1) / surface.count
     losses: list[float] = []
     with np.errstate(over="ignore", invalid="ignore"):
@@ -149,8 +177,8 @@ def descend(
             if not error < np.inf:
                 raise InvalidInputError(
                     "training_diverged",
-                    f"The network's error overflowed at epoch {epoch}. Lower `learning_rate`, "
-                    "scale the inputs or use the `rprop` optimizer.",
+                    f"The network's error overflowed at epoch {epoch}. Scale the inputs or "
+                    "lower `learning_rate`.",
                 )
             if losses[-1] <= params.goal or epoch == params.epochs:
                 break
@@ -162,8 +190,6 @@ def descend(
                 gradient += decay * weights
                 weights -= rprop.step(gradient)
             else:
-                rate = params.learning_rate / surface.count
-                # Dividing applies the decay without overshooting, however strong it is.
-                weights = (weights - rate * gradient) / (1 + rate * decay)
+                weights = plain.advance(weights, error, gradient, decay)
     progress(1.0)
     return Descent(weights, losses)

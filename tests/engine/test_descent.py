@@ -55,6 +55,16 @@ def test_a_fixed_decay_ends_where_it_balances_the_gradient(surface):
         assert_allclose(slopes[:, :-1], -2 * weights[:, :-1], atol=0.02)
 
 
-def test_divergence_is_an_error_that_names_the_setting(surface):
-    with pytest.raises(InvalidInputError, match="learning_rate"):
-        train(surface, optimizer="gradient_descent", learning_rate=100, weight_decay=0)
+@pytest.mark.parametrize("rate", [2, 100])
+def test_too_high_a_rate_still_descends(surface, rate):
+    settings = {"optimizer": "gradient_descent", "weight_decay": 0}
+    _, gentle = train(surface, **settings)
+    _, rash = train(surface, **settings, learning_rate=rate)
+
+    assert rash.losses[-1] < gentle.losses[-1] < gentle.losses[0] / 2
+
+
+def test_an_overflow_is_an_error():
+    X = np.linspace(-1, 1, 40)[:, None]
+    with pytest.raises(InvalidInputError, match="overflowed"):
+        train(ErrorSurface(X, 1e30 * X, hidden=5))
