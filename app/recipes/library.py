@@ -3,7 +3,6 @@
 import csv
 import io
 import tomllib
-from collections.abc import Iterator
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Literal
@@ -59,8 +58,11 @@ def faithful_params(
 
 def template(recipe: Recipe, language: Language) -> bytes:
     """A CSV file with the recipe's headers and no rows. Excel needs the BOM to read Chinese."""
+    # A person fills in the answers that an input is derived from, rather than its score.
+    derived = [column for column in recipe.inputs if column.deduction]
+    columns = (column for column in recipe.columns() if column not in derived)
     text = io.StringIO()
-    csv.writer(text).writerow(_header(column, language) for column in _raw_columns(recipe))
+    csv.writer(text).writerow(_header(column, language) for column in columns)
     return text.getvalue().encode("utf-8-sig")
 
 
@@ -89,15 +91,6 @@ def _read(name: str, file: Traversable) -> Recipe:
         raise InvalidInputError(
             "invalid_recipe", f"The recipe {file.name} is wrong: {cause}"
         ) from None
-
-
-def _raw_columns(recipe: Recipe) -> Iterator[Headed]:
-    """What a person fills in: the answers that an input is derived from, rather than its score."""
-    if recipe.row_label:
-        yield recipe.row_label
-    for column in recipe.inputs:
-        yield from column.deduction.columns if column.deduction else (column,)
-    yield recipe.target
 
 
 def _header(column: Headed, language: Language) -> str:

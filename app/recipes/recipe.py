@@ -1,5 +1,7 @@
 """What a recipe file holds."""
 
+from collections.abc import Iterator
+
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from app.predictors.coding import Coding, Headed, Input
@@ -32,6 +34,16 @@ class Recipe(BaseModel):
     )
     drop_all_zero: bool = Field(False, description="Skip rows whose inputs are all 0.")
     drop_all_full_marks: bool = Field(False, description="Skip rows that are all full marks.")
+
+    def columns(self) -> Iterator[Headed]:
+        """Every column that it may read, in the order of its template."""
+        if self.row_label:
+            yield self.row_label
+        for column in self.inputs:
+            yield column
+            if column.deduction:
+                yield from column.deduction.columns
+        yield self.target
 
     def coding(self) -> Coding | None:
         if not self.inputs:

@@ -11,7 +11,7 @@ from app.predictors.forecasts.spec import ForecastSpec, check_forecast
 from app.predictors.planning import check_training
 from app.settings import Settings
 from app.tables.columns import Column, find_column, fold
-from app.training.resolution import resolve
+from app.training.resolution import resolve, respellings
 from app.training.schemas import TrainingRequest
 
 
@@ -23,7 +23,12 @@ def check_request(db: Session, request: TrainingRequest, settings: Settings) -> 
     for header in request.columns:
         find_column(headers, header)
     profiles = [_renamed(dataset, request.columns) for dataset in datasets]
-    names = [column.name for columns in profiles for column in columns]
+    spelt = [[column.name for column in columns] for columns in profiles]
+    names = [
+        changes.get(name, name)
+        for each, changes in zip(spelt, respellings(request, spelt, settings), strict=True)
+        for name in each
+    ]
     spec, coding = resolve(request, names, settings)
     if len(datasets) > 1:
         # The rest depends on the stacked table's profile, which only the job has.

@@ -17,7 +17,7 @@ from app.registry.records import ARTIFACT, CURVES, HELD_OUT
 from app.registry.versions import VersionContent, add_version, model_exists
 from app.settings import Settings
 from app.training.checks import renames_for
-from app.training.resolution import resolve
+from app.training.resolution import resolve, respellings
 from app.training.schemas import TrainingRequest
 
 if TYPE_CHECKING:
@@ -50,7 +50,9 @@ def fit_version(inputs: TrainingInputs, progress: Progress) -> VersionContent:
         table = stored.open()
         return table.renamed(renames_for(table.names, inputs.request.columns))
 
-    table = stack([opened(stored) for stored in inputs.tables])
+    tables = [opened(stored) for stored in inputs.tables]
+    renames = respellings(inputs.request, [each.names for each in tables], inputs.settings)
+    table = stack([each.renamed(changes) for each, changes in zip(tables, renames, strict=True)])
     spec, coding = resolve(inputs.request, table.names, inputs.settings)
     if isinstance(spec, ForecastSpec):
         forecast = fit_forecaster(table, spec, progress)

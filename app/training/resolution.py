@@ -30,6 +30,9 @@ def resolve(
     recipe = get_recipe(request.recipe, settings) if request.recipe else None
     given = request.model_dump(include=_MODEL_FIELDS, exclude_unset=True, exclude_none=True)
     fields: dict[str, Any] = (recipe.request if recipe else {}) | given
+    if "pass_mark" in given and "task" not in given and fields.get("task") == "regression":
+        # The request turns the recipe's score into pass and fail.
+        del fields["task"]
     algorithm = fields.get("algorithm", AUTO)
     if recipe and algorithm != recipe.request.get("algorithm", AUTO):
         # The recipe's params are for the recipe's algorithm.
@@ -46,6 +49,20 @@ def resolve(
         return TrainingSpec.model_validate(fields), recipe.coding() if recipe else None
     except ValidationError as error:
         raise invalid_fields(error.errors()) from None
+
+
+def respellings(
+    request: TrainingRequest, datasets: Sequence[Sequence[str]], settings: Settings
+) -> list[dict[str, str]]:
+    """For each dataset's headers, the renames that spell a recipe's columns as the first does."""
+    renames: list[dict[str, str]] = [{} for _ in datasets]
+    if request.recipe and len(datasets) > 1:
+        for column in get_recipe(request.recipe, settings).columns():
+            first = None
+            for headers, changes in zip(datasets, renames, strict=True):
+                if header := column.find(headers):
+                    changes[header] = first = first or header
+    return renames
 
 
 def _is_forecast(fields: dict[str, Any]) -> bool:

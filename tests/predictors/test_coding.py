@@ -25,7 +25,9 @@ def test_spacing_punctuation_and_units_do_not_hide_a_column(header):
     assert SURFACE.find(["other", header]) == header
 
 
-@pytest.mark.parametrize("header", ["X10", "X1.1", "X1/X2", "specific surface error", "age (X1)", ""])
+@pytest.mark.parametrize(
+    "header", ["X10", "X1.1", "X1/X2", "specific surface error", "age (X1)", ""]
+)
 def test_another_header_is_not_taken_for_it(header):
     assert SURFACE.find([header]) is None
 

@@ -177,6 +177,17 @@ def test_headers_as_the_papers_print_them_train_predict_and_evaluate(api, name, 
         assert api.finish(job)["status"] == "succeeded"
 
 
+@pytest.mark.parametrize(("name", "header"), PRINTED)
+def test_stacked_terms_may_spell_their_headers_differently(api, name, header):
+    english, *rows = example(api, name).decode().splitlines()
+    terms = ([english, *rows[:50]], [header, *rows[50:]])
+    datasets = [api.upload("\n".join(lines).encode()) for lines in terms]
+
+    stacked = api.train(datasets, recipe=name, target=None)
+
+    assert stacked["metrics"] == train(api, name, algorithm="linear")["metrics"]
+
+
 def test_a_header_with_a_note_is_not_taken_for_an_input_that_has_its_own(api):
     rows = csv.DictReader(io.StringIO(example(api, "writing-score").decode("utf-8-sig")))
     dataset = api.upload([row | {"speaking (last year)": row["reading"]} for row in rows])
@@ -193,6 +204,16 @@ def test_faithful_alone_takes_the_paper_on_the_algorithm(api, students):
     assert version["params"]["spread"] == [0.3, 0.4, 0.5, 0.7, 1.0]
     assert "recipe" in problem(api.send_training(students, algorithm="bp", faithful=True), 422)
     problem(api.send_training(students, faithful=True), 422, "no_faithful_settings")
+
+
+def test_the_exam_papers_settings_also_learn_a_number(api, students):
+    version = api.train(students, algorithm="ga_bp", faithful=True)
+
+    assert version["metrics"]["rmse"] < 0.6 * version["baseline"]["rmse"]
+
+
+def test_a_pass_mark_turns_a_recipes_score_into_classes(api):
+    assert train(api, "writing-score", pass_mark=6.5)["classes"] == ["fail", "pass"]
 
 
 def test_a_table_without_the_recipes_columns_is_told_which(api, students):
