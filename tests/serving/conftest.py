@@ -20,8 +20,8 @@ def models(api, trained):
     if not trained:
         students = api.upload()
         trained["mixed"] = api.train(students)["model"]
-        trained["numbers"] = api.train(students, features=MARKS)["model"]
-        trained["classes"] = api.train(students, pass_mark=60)["model"]
+        trained["numbers"] = api.train(students, features=MARKS, id_column="student_id")["model"]
+        trained["classes"] = api.train(students, pass_mark=60, id_column="student_id")["model"]
     return trained
 
 
