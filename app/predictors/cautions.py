@@ -7,6 +7,7 @@ import numpy as np
 from app.engine.estimator import BoolArray, FloatArray, IntArray
 from app.predictors.features import Feature
 from app.predictors.prediction import PredictionWarning
+from app.tables.wording import counted
 
 # A warning and the rows that it applies to.
 Caution = tuple[IntArray, PredictionWarning]
@@ -29,8 +30,8 @@ MORE_WARNINGS = PredictionWarning(
 def no_interval(coverage: float, rows: int) -> PredictionWarning:
     return PredictionWarning(
         code="no_interval",
-        message=f"{rows} held-out rows can't vouch for a coverage of {coverage:g}. Ask for "
-        f"{np.floor(1e4 * rows / (rows + 1)) / 1e4:g} or less, or train on more rows.",
+        message=f"{counted(rows, 'held-out row')} can't vouch for a coverage of {coverage:g}. "
+        f"Ask for {np.floor(1e4 * rows / (rows + 1)) / 1e4:g} or less, or train on more rows.",
     )
 
 

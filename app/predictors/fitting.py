@@ -13,7 +13,7 @@ from app.notices import Notice
 from app.predictors.assessment import Outcomes
 from app.predictors.coding import Coding
 from app.predictors.features import Encoder, Feature
-from app.predictors.folds import make_folds, read_groups
+from app.predictors.folds import find_repeats, make_folds, read_groups
 from app.predictors.held_out import HeldOut
 from app.predictors.history import History
 from app.predictors.leakage.screening import screen
@@ -24,6 +24,7 @@ from app.predictors.sample import Sample, draw_sample
 from app.predictors.spec import TrainingSpec, Validation
 from app.predictors.subgroups import sensitive_notices, subgroup_report
 from app.tables.table import Table
+from app.tables.wording import counted, row_list
 
 # Categories share this many cells of the engine's matrix, within bounds for each.
 LEVEL_CELLS = 30_000_000
@@ -48,7 +49,8 @@ def fit_predictor(
     future_columns = None if future is None else future.columns
     plan = plan_training(spec, table.columns, table.row_count, future_columns, coding)
     sample = screen(table, plan, draw_sample(table, spec, plan, future, coding))
-    groups = read_groups(table, plan, sample.rows)
+    repeats = find_repeats(sample.codes, sample.actual)
+    groups = read_groups(table, plan, sample.rows, repeats)
     target, y = sample.target, sample.target.matrix(sample.actual)
     folds, cohorts = make_folds(table, spec, plan, sample.rows, y, groups)
     encoder = Encoder.fit(sample.features, sample.codes, _widest_category(sample))
@@ -115,6 +117,7 @@ def fit_predictor(
             *_verdicts(performance, len(scored_rows)),
             *sample.notices,
             *plan.notices,
+            *_repeat_notices(table, sample.rows, repeats),
             *_cohort_notices(cohorts),
             *sensitive_notices(sample.features),
         ],
@@ -190,9 +193,20 @@ def _verdicts(performance: Performance, rows: int) -> list[Notice]:
         )
         notices.append(Notice(code="no_better_than_baseline", message=message))
     if rows < FEW_ROWS:
-        message = f"The metrics rest on only {rows} held-out rows: read `metric_intervals` too."
+        message = f"The metrics rest on only {counted(rows, 'held-out row')}. See their intervals."
         notices.append(Notice(code="few_rows", message=message))
     return notices
+
+
+def _repeat_notices(table: Table, rows: IntArray, repeats: IntArray | None) -> list[Notice]:
+    if repeats is None:
+        return []
+    copies = table.source_rows[rows[repeats != np.arange(len(rows))]]
+    message = (
+        f"Rows that repeat an earlier one exactly were held out with it, so that none is scored on "
+        f"its own answer: {row_list(copies)}."
+    )
+    return [Notice(code="repeated_rows", message=message)]
 
 
 def _cohort_notices(cohorts: Sequence[str]) -> list[Notice]:

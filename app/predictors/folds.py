@@ -1,6 +1,7 @@
 """The folds that a request asks for, from the table's id, group and cohort columns."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -10,13 +11,16 @@ from scipy.sparse.csgraph import connected_components
 from app.engine.estimator import FloatArray, IntArray
 from app.engine.splitting import Fold, by_cohort, k_folds, last_rows
 from app.errors import InvalidInputError
-from app.predictors.planning import Plan
+from app.predictors.history import fingerprints
+from app.predictors.planning import MIN_ROWS, Plan
 from app.predictors.spec import DEFAULT_FOLDS, TrainingSpec
 from app.tables.columns import fold
 from app.tables.table import Table
 from app.tables.wording import listed
 
 MAX_COHORTS = 50
+# Fewer copied rows than either of these can't move the metrics.
+MIN_COPIES, LEAST_COPIED = 3, 0.02
 
 # Within one calendar year. In a school year such as 2023-2024, autumn comes first.
 _SEASONS = {
@@ -34,12 +38,38 @@ _SCHOOL_YEAR = re.compile(r"\d{4}\s*[-/–]\s*\d{2,4}")
 _ORDINALS = str.maketrans("一二三四五六七八九上下", "12345678912")
 
 
-def read_groups(table: Table, plan: Plan, rows: IntArray) -> IntArray | None:
-    """A code (n,) shared by rows linked through any `together` column; None if no two are."""
-    if not plan.together:
+def find_repeats(codes: FloatArray, actual: FloatArray) -> IntArray | None:
+    """For each row the first that is its exact copy, if the table has copies beyond chance.
+
+    A row that was pasted twice would be scored on its own answer. But few coarse columns make
+    different people alike, and holding those out together would overstate the error.
+    """
+    rows = fingerprints([*codes.T, actual])
+    distinct, first, which = np.unique(rows, return_index=True, return_inverse=True)
+    copies = len(rows) - len(distinct)
+    if copies < max(MIN_COPIES, LEAST_COPIED * len(rows)) or len(distinct) < MIN_ROWS:
         return None
+    rng = np.random.default_rng(0)
+    by_chance = _count_copies([rng.permutation(column) for column in [*codes.T, actual]])
+    # Different people with the same features would often differ in their target.
+    if by_chance > 0.05 * copies or copies < 0.8 * _count_copies(list(codes.T)):
+        return None
+    return np.asarray(first[which])
+
+
+def _count_copies(columns: Sequence[FloatArray]) -> int:
+    return len(columns[0]) - len(np.unique(fingerprints(columns)))
+
+
+def read_groups(
+    table: Table, plan: Plan, rows: IntArray, repeats: IntArray | None = None
+) -> IntArray | None:
+    """A code (n,) shared by repeats and by rows linked through a `together` column, if any are."""
     n = len(rows)
     firsts = [first_alike(table.labels(name).gather(rows)) for name in plan.together]
+    firsts += [] if repeats is None else [repeats]
+    if not firsts:
+        return None
     ends = np.tile(np.arange(n), len(firsts)), np.concatenate(firsts)
     links = coo_array((np.ones(len(ends[0])), ends), shape=(n, n))
     count, groups = connected_components(links, directed=False)

@@ -39,7 +39,7 @@ class History:
         edges = np.array(
             [_edges(c, by_level) for c, by_level in zip(columns, nominal, strict=True)]
         )
-        rows = _fingerprints(columns)
+        rows = fingerprints(columns)
         people = rows[:0] if ids is None else _with_ids(rows, ids)
         return cls(np.sort(rows), np.sort(people), edges, _tally(columns, edges))
 
@@ -58,7 +58,7 @@ class History:
         Where few columns make alike rows common and no id tells them apart, matches count only
         if there are clearly more of them than there were among the training rows themselves.
         """
-        rows = _fingerprints([*codes.T, actual])
+        rows = fingerprints([*codes.T, actual])
         if ids is not None and len(self.people):
             same = np.isin(_with_ids(rows, ids), self.people)
             if same.any():
@@ -100,7 +100,7 @@ def _tally(columns: Sequence[FloatArray], edges: FloatArray) -> FloatArray:
     return np.array([np.bincount(each, minlength=BINS + 1) for each in bins], dtype=np.float64)
 
 
-def _fingerprints(columns: Sequence[FloatArray]) -> Hashes:
+def fingerprints(columns: Sequence[FloatArray]) -> Hashes:
     """A hash of our own, since a library's may change between versions."""
     hashes = np.ones(len(columns[0]), dtype=np.uint64)
     for column in columns:

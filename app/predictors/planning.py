@@ -102,7 +102,8 @@ def check_enough_rows(spec: TrainingSpec, target: str, rows: int) -> None:
     if rows < MIN_ROWS:
         raise InvalidInputError(
             "too_few_rows",
-            f"Only {rows} usable rows have a value in {target!r}; training needs {MIN_ROWS}.",
+            f"Training needs {MIN_ROWS} rows with a usable value in {target!r}, and the dataset "
+            f"has {rows}.",
             column=target,
         )
     if rows - held_out < MIN_ROWS // 2:

@@ -62,6 +62,9 @@ class Subgroup(Shown):
     group: str | None = Field(description="Null for the rows where the column is blank.")
     suppressed: bool = Field(description="The group is too small for figures to be shown.")
     rows: int | None = None
+    rows_withheld: int = Field(
+        0, description="Left out of these figures, so that no suppressed group's can be worked out."
+    )
     metrics: dict[str, float | None] = {}
     metric_intervals: dict[str, Bounds] = {}
 

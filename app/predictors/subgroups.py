@@ -21,6 +21,8 @@ MAX_GROUPS = 50
 # A number column with more values than this is cut at its quartiles.
 MAX_EXACT_VALUES = 12
 
+_Groups = dict[str | None, IntArray]
+
 _SHOWN = ("rmse", "mae", "bias", "log_loss", "accuracy", "false_alarm_rate", "miss_rate")
 _SENSITIVE = re.compile(
     r"\b(sex|gender|race|racial|ethnic\w*|nat?c?ionality|religion|disab\w+|special needs|iep|ell"
@@ -35,24 +37,49 @@ def subgroup_report(
     """`rows` are the table's indices of the outcomes. A group's size counts people, not rows."""
     report = []
     for column in columns:
-        for group, members in _groups(_labels(table, column, rows)):
-            own = outcomes.of(members)
-            if len(np.unique(own.units)) < MIN_GROUP:
+        groups = dict(_groups(_labels(table, column, rows)))
+        shown = _showable(groups, outcomes.units)
+        for group, members in groups.items():
+            if group not in shown:
                 report.append(Subgroup(column=column, group=group, suppressed=True))
                 continue
+            own = outcomes.of(shown[group])
             estimates = own.metrics() | own.flag_rates()
-            shown = {name: estimates[name] for name in _SHOWN if name in estimates}
+            figures = {name: estimates[name] for name in _SHOWN if name in estimates}
             report.append(
                 Subgroup(
                     column=column,
                     group=group,
                     suppressed=False,
                     rows=len(members),
-                    metrics=values_of(shown),
-                    metric_intervals=bounds_of(shown),
+                    rows_withheld=len(members) - len(shown[group]),
+                    metrics=values_of(figures),
+                    metric_intervals=bounds_of(figures),
                 )
             )
     return report
+
+
+def _showable(groups: _Groups, units: IntArray) -> _Groups:
+    """The rows that each large enough group's figures may come from.
+
+    The overall figures less those shown give the figures of everyone else, so they too must be
+    `MIN_GROUP` people. The largest group lends some, or else the smallest is suppressed as well.
+    """
+    people = {group: np.unique(units[members]) for group, members in groups.items()}
+    by_size = sorted(groups, key=lambda group: len(people[group]))
+    shown = {group: groups[group] for group in by_size if len(people[group]) >= MIN_GROUP}
+    if len(shown) in (0, len(groups)):
+        return shown
+    hidden = np.unique(np.concatenate([people[group] for group in groups if group not in shown]))
+    if (short := MIN_GROUP - len(hidden)) > 0:
+        largest = by_size[-1]
+        if len(people[largest]) - short < MIN_GROUP:
+            del shown[next(iter(shown))]
+        else:
+            lent = np.random.default_rng(0).permutation(np.setdiff1d(people[largest], hidden))
+            shown[largest] = shown[largest][~np.isin(units[shown[largest]], lent[:short])]
+    return shown
 
 
 def sensitive_notices(features: Sequence[Feature]) -> list[Notice]:

@@ -150,3 +150,32 @@ def test_ten_rows_are_enough(fields):
 
     assert "few_rows" in codes_of(trained.report.notices)
     assert len(load(trained).predict_rows(rows_of(columns), explain=True)) == 10
+
+
+def test_a_table_pasted_twice_is_not_scored_on_its_own_answers():
+    once = {name: values for name, values in students(60).items() if name != "student_id"}
+    twice = {name: np.tile(values, 2) for name, values in once.items()}
+    single, double = (train(each, algorithm="grnn").report for each in (once, twice))
+
+    assert double.metrics["rmse"] > 0.85 * single.metrics["rmse"]
+    assert "rows 61-120" in next(n.message for n in double.notices if n.code == "repeated_rows")
+
+
+def test_people_who_are_alike_by_chance_are_no_repeats():
+    rng = np.random.default_rng(0)
+    a, b, final = (rng.normal(12, 3, 400) + rng.normal(0, 0.6, (3, 400))).round()
+
+    assert "repeated_rows" not in codes_of(train({"a": a, "b": b, "final": final}).report.notices)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "shown"), [((1, 30, 40), 2), ((3, 12, 13), 1), ((6, 6, 30), 1), ((10, 11, 12), 3)]
+)
+def test_a_suppressed_groups_figures_cannot_be_had_by_subtraction(sizes, shown):
+    columns = students(sum(sizes)) | {"sex": np.repeat(["X", "F", "M"], sizes)}
+    groups = [g for g in train(columns, subgroups=["sex"]).report.subgroups if not g.suppressed]
+    counted = [group.rows - group.rows_withheld for group in groups]
+
+    assert len(groups) == shown
+    assert min(counted) >= 10
+    assert sum(sizes) - sum(counted) >= (0 if shown == 3 else 10)

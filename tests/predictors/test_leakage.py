@@ -82,12 +82,13 @@ def test_two_totals_and_a_letter_of_one_all_go_even_if_a_part_is_excluded():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_more_columns_than_rows(seed):
-    _, marks, names = gradebook(30, 80, seed)
+    rng, marks, names = gradebook(30, 80, seed)
     columns = dict(zip(names, marks.T, strict=True))
-    columns |= {"few": marks[:, [3, 9, -1]].sum(axis=1), "Course total": marks.sum(axis=1)}
+    columns |= {"few": marks[:, [3, 9, -1]].sum(axis=1), "all": marks.sum(axis=1)}
+    columns["Course total"] = (marks @ rng.dirichlet(np.ones(81))).round(1)
     sample = screened(table_of(columns))
 
-    assert leaks(sample) == {"few", "Course total"}
+    assert leaks(sample) == {"few", "all", "Course total"}
     assert "judged_by_header" in codes_of(sample.notices)
 
 
@@ -132,3 +133,88 @@ def test_a_target_computed_from_the_features_is_called_arithmetic(weights):
     assert not leaks(sample)
     assert sample.notices[0].code == "target_is_arithmetic"
     assert "'a', 'b'." in sample.notices[0].message
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("quizzes", "dropped"), [([0, 1, 2, 3], 1), ([0, 2, 4, 5], 1), ([1, 2, 3, 4, 5], 2)]
+)
+def test_a_total_that_drops_the_lowest_quizzes_is_found(quizzes, dropped, seed):
+    _, marks, names = gradebook(40, 6, seed)
+    best = np.sort(marks[:, quizzes])[:, dropped:].mean(axis=1)
+    total = 0.4 * best + 0.6 * np.delete(marks, quizzes, axis=1).mean(axis=1)
+    columns = dict(zip(names, marks.T, strict=True)) | {"z": total.round(1)}
+
+    assert leaks(screened(table_of(columns))) == {"z"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_class_proves_a_total_of_many_marks_that_share_weights(seed):
+    rng, marks, _ = gradebook(24, 30, seed)
+    marks[:, :30][rng.random((24, 30)) < 0.1] = np.nan
+    names = [f"作业{j}" for j in range(20)] + [f"Quiz {j}" for j in range(10)] + ["exam"]
+    means = [np.nanmean(part, axis=1) for part in np.split(marks, [20, 30], axis=1)]
+    columns = dict(zip(names, marks.T, strict=True))
+    columns |= {"z": np.dot([0.2, 0.3, 0.5], means).round(1), "Quiz average": means[1].round(1)}
+    sample = screened(table_of(columns))
+
+    assert leaks(sample) == {"z"}
+    assert codes_of(sample.notices) == ["leaks_excluded"]
+
+
+@pytest.mark.parametrize("n", [30, 200])
+@pytest.mark.parametrize("header", ["总评", "Class rank", "Final Grade", "Course total"])
+def test_a_titled_total_goes_though_no_exact_sum_can_show(header, n):
+    rng, marks, names = gradebook(n, 3, 0)
+    total = marks @ [0.1, 0.2, 0.2, 0.5]
+    columns = dict(zip(names, marks.T, strict=True))
+    columns[header] = {
+        "总评": (0.9 * total + rng.normal(8, 1, n)).round(),  # with a part that the table lacks
+        "Class rank": np.argsort(np.argsort(-total)) + 1,
+        "Final Grade": np.array(list("FDCBA"))[np.digitize(total, [55, 62, 70, 78])],
+        "Course total": total.round(1),
+    }[header]
+    if header == "Course total":
+        columns["exam"] = np.digitize(columns["exam"], [57, 65, 73])
+    task = "classification" if header == "Course total" else None
+
+    assert leaks(screened(table_of(columns), task=task)) == {header}
+
+
+@pytest.mark.parametrize("n", [14, 200])
+def test_averages_without_the_target_stay_unremarked(n):
+    _, marks, names = gradebook(n, 5, 0)
+    columns = dict(zip(names[2:], marks.T[2:], strict=True))
+    columns |= {"Homework average": marks[:, :2].mean(axis=1), "Total": marks[:, 2:5].sum(axis=1)}
+    sample = screened(table_of(columns))
+
+    assert not leaks(sample)
+    assert not sample.notices
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_close_marks_in_a_small_class_still_train(seed):
+    rng = np.random.default_rng(seed)
+    a, b, c, exam = (rng.normal(66, 11, 24) + rng.normal(0, 1, (4, 24))).round()
+    marks = {"a": a, "b": b, "c": c}
+
+    assert not leaks(screened(table_of(marks | {"exam": exam}), pass_mark=66))
+    assert screened(table_of(marks | {"exam": exam >= 66})).features
+    credits = {"credits": 4 * (exam >= 66), "exam": exam}
+    assert leaks(screened(table_of(marks | credits), pass_mark=66)) == {"credits"}
+
+
+@pytest.mark.parametrize("standards", [np.linspace(0, 10, 20), [0, 5, 10, 20, 30, 40, 60, 80] * 3])
+def test_a_noisy_calibration_keeps_its_standards_beside_other_features(standards):
+    rng, n = np.random.default_rng(0), len(standards)
+    reading = (np.multiply(standards, 0.2) + rng.normal(0, 0.01, n)).round(3)
+    columns = {"standard": standards, "room": rng.normal(22, 1, n), "exam": reading}
+
+    assert not leaks(screened(table_of(columns)))
+
+
+def test_work_that_only_the_lowest_scorers_missed_stays():
+    _, marks, names = gradebook(40, 2, 0)
+    marks[:4, 1], marks[:4, 2] = np.nan, [3, 9, 0, 12]
+
+    assert not leaks(screened(table_of(dict(zip(names, marks.T, strict=True)))))

@@ -34,6 +34,8 @@ def rescaled(a: FloatArray, b: FloatArray) -> bool:
     a, b = _both_known(a, b)
     if len(np.unique(a)) < MANY_LEVELS or np.ptp(b) == 0:
         return False
+    if np.array_equal(a, b):
+        return True
     order = np.argsort(a)
     low, high = order[: len(a) // 2], order[-(len(a) // 2) :]
     apart = a[high] > a[low]
@@ -44,7 +46,14 @@ def rescaled(a: FloatArray, b: FloatArray) -> bool:
     if tolerance > 0.15 * b.std() or len(np.unique(b[agree])) < MANY_LEVELS:
         return False
     varied = np.unique(b[agree], return_counts=True)[1].max() < agree.sum() / 2
-    return bool(varied and agree.mean() >= (0.6 if tolerance < 0.01 * b.std() else 0.95))
+    if not varied or agree.mean() < (0.6 if tolerance < 0.01 * b.std() else 0.95):
+        return False
+    if tolerance > 0.03 * b.std():
+        # Rounding never swaps two rows; honest marks that lie within a point of each other do.
+        ranks = _ranks(b[agree] * np.sign(slope))
+        if _longest_rise(ranks[np.lexsort((ranks, a[agree]))]) < len(ranks) or _marked_twice(a, b):
+            return False
+    return not _is_measured(a, b)
 
 
 def same_order(
@@ -78,6 +87,8 @@ def same_order(
     if both_marks and n < FEW_ROWS and _strays(a, b) + _strays(b, a) > 0:
         return 0.0
     if causes and y_ordered and len(counts_a) < MANY_LEVELS and _far_apart(a, y):
+        return 0.0
+    if causes and both_marks and (_is_measured(x, y) or _marked_twice(x, y)):
         return 0.0
     cells = np.unique(a * len(counts_b) + b, return_counts=True)[1]
     chance = _log_orders(counts_a) + _log_orders(counts_b) - _log_orders(cells) - gammaln(n + 1)
@@ -137,6 +148,35 @@ def _far_apart(levels: IntArray, y: FloatArray) -> bool:
     gaps = np.array([c.min() for c in clusters[1:]]) - [c.max() for c in clusters[:-1]]
     within = np.sqrt(sum(len(c) * c.var() for c in clusters) / len(y))
     return bool(within > 0 and gaps.min() > max(within, 2 * np.median(np.diff(np.unique(y)))))
+
+
+def _is_measured(x: FloatArray, y: FloatArray) -> bool:
+    """Whether y scatters closely about a smooth curve of x, by more than rounding explains.
+
+    That is an instrument's reading, which keeps the order of a few standards. A copy has no
+    scatter, and a rank or a band strays from any smooth curve by far more.
+    """
+    levels = len(np.unique(x))
+    if levels <= MAX_BANDS:
+        return False
+    if levels < len(x) and _far_apart(_ranks(x), y):
+        return True
+    degree = min(levels // 3, 5)
+    # With `full`, a poorly conditioned fit is no warning.
+    curve = np.polynomial.Polynomial.fit(x, y, degree, full=True)[0]
+    misses = (y - curve(x))[np.argsort(x, kind="stable")]
+    scatter = np.sqrt(misses @ misses / (len(x) - degree - 1))
+    by_y, by_x = np.array([rounding_step(y), rounding_step(x) * y.std() / x.std()]) / np.sqrt(12)
+    is_noise = np.mean(np.diff(misses) ** 2) > misses.var() and not 0.6 * by_x < scatter < 2 * by_x
+    return bool(is_noise and max(2 * by_y, 1e-4 * y.std()) < scatter < 0.03 * y.std())
+
+
+def _marked_twice(x: FloatArray, y: FloatArray) -> bool:
+    """Whether two marks on one scale are often a step apart, either way. A copy would be equal."""
+    apart = (x - y) / max(rounding_step(x), rounding_step(y))
+    return bool(
+        np.abs(apart).max() < 3.5 and min(np.mean(apart > 0.9), np.mean(apart < -0.9)) > 0.03
+    )
 
 
 def _log_orders(counts: IntArray) -> float:

@@ -1,18 +1,24 @@
 """Runs the checks for leaks on a sample, and says what was left out and why."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.engine.estimator import FloatArray, IntArray
+from app.engine.estimator import BoolArray, FloatArray, IntArray
 from app.notices import Notice
 from app.predictors.candidates import no_features
 from app.predictors.features import Feature
-from app.predictors.headers import words_of
-from app.predictors.leakage.copies import looks_up, rescaled, same_order
-from app.predictors.leakage.totals import find_terms, find_totals
+from app.predictors.leakage.copies import FEW_ROWS, MAX_BANDS, looks_up, rescaled, same_order
+from app.predictors.leakage.formulas import Parts
+from app.predictors.leakage.titles import (
+    families_of,
+    goes_with,
+    is_nearly_made_of,
+    titled_course_total,
+    titled_total,
+)
+from app.predictors.leakage.totals import find_terms, find_totals, is_sum_of
 from app.predictors.planning import Plan
 from app.predictors.report import Exclusion
 from app.predictors.sample import Sample
@@ -24,45 +30,41 @@ from app.tables.wording import listed
 MAX_ROWS = 600
 # The accepted chance that any of a table's honest columns lines up with the target by luck.
 CHANCE = 0.01
-
-_TOTAL = re.compile(
-    r"\b(total|overall|sum|average|avg|weighted|rank|(current|final) (score|points|grade))\b"
-    r"|总评|總評|总分|總分|总成绩|合计|综合|平均|排名|名次"
-)
-_EARLIER = re.compile(r"\b(prior|previous|prev|last|entry|admission)\b|上学|入学|高考|中考")
+# From this many rows, even close marks don't split the classes alike by luck.
+MANY_ROWS = 100
+MAX_SCORES_TRIED = 4
 
 # A feature's index, and the code and reason of its exclusion.
 _Leaks = dict[int, tuple[str, str]]
 
 
+@dataclass(frozen=True)
+class _Evidence:
+    """The rows that the checks look at."""
+
+    target: str
+    features: Sequence[Feature]
+    codes: FloatArray  # (n, f)
+    # Number columns that are not features: a total may be made of them all the same.
+    others: dict[str, FloatArray]
+    titled: list[int]  # features whose headers say that they are totals
+
+
 def screen(table: Table, plan: Plan, sample: Sample) -> Sample:
     """Drop the features that give the target away. Named ones, and a sole one, stay."""
-    if len(sample.features) == 1 and plan.candidates.named:
-        return sample
-    rows = _some_rows(sample)
-    features, codes, name = sample.features, sample.codes[rows], sample.target.name
-    numeric = sample.scores is not None or plan.target.type == "number"
-    ordered = sample.scores is not None or (numeric and len(sample.target.classes) == 2)
-    y = (sample.actual if sample.scores is None else sample.scores)[rows]
-    copies = _copies(
-        features, codes, y, ordered=ordered or plan.target.ordered, classes=sample.scores is None
-    )
-    if sample.scores is not None and sample.target.classes:
-        copies += _copies(features, codes, sample.actual[rows], ordered=True, classes=True)
-    reason = f"It is a copy of {name!r}, or alone determines it."
-    leaks: _Leaks = dict.fromkeys(copies, ("determines_target", reason))
-
-    # Behind a class such as `passed` there may be a score, and totals are computed from that.
-    scores = [j for j in copies if features[j].type == "number"]
-    if sample.scores is None and scores:
-        y = codes[:, max(scores, key=lambda j: len(np.unique(codes[:, j])))]
-    notices = []
-    if sample.scores is not None or scores:
-        known = ~np.isnan(y)
-        others = _other_numbers(table, sample, sample.rows[rows][known])
-        notices = _add_totals(leaks, name, features, codes[known], others, y[known])
+    features, name = sample.features, sample.target.name
     if len(features) == 1:
         return sample
+    rows = _some_rows(sample)
+    evidence = _gather(table, sample, rows)
+    if sample.scores is None:
+        two = len(sample.target.classes) == 2
+        leaks, notices = _class_leaks(
+            evidence, sample.actual[rows], ordered=two or plan.target.ordered
+        )
+    else:
+        passed = sample.actual[rows] if sample.target.classes else None
+        leaks, notices = _score_leaks(evidence, sample.scores[rows], passed)
 
     names = listed([features[j].name for j in sorted(leaks)])
     if leaks and plan.candidates.named:
@@ -86,8 +88,8 @@ def screen(table: Table, plan: Plan, sample: Sample) -> Sample:
     kept = [j for j in range(len(features)) if j not in leaks]
     if not kept:
         raise no_features(excluded[::-1])
-    if sample.scores is not None or scores:
-        notices = _arithmetic(name, [features[j] for j in kept], codes[:, kept], y) + notices
+    if sample.scores is not None:
+        notices = _arithmetic(evidence, kept, sample.scores[rows]) + notices
     return replace(
         sample,
         features=[features[j] for j in kept],
@@ -107,9 +109,108 @@ def _some_rows(sample: Sample) -> IntArray:
     )
 
 
+def _gather(table: Table, sample: Sample, rows: IntArray) -> _Evidence:
+    features, target = sample.features, sample.target.name
+    taken = {target, *(feature.name for feature in features)}
+    others = {}
+    for column in table.columns:
+        if column.type == "number" and column.name not in taken:
+            values = table.frame[column.name].gather(sample.rows[rows]).to_numpy()
+            others[column.name] = np.where(np.abs(values) <= LARGEST_NUMBER, values, np.nan)
+    # Only a table built from a roster has roles, and its averages never hold the target.
+    from_roster = any(column.role for column in table.columns)
+    titled = [
+        j
+        for j, feature in enumerate(features)
+        if (feature.ordered or not feature.levels) and titled_total(feature.name, target)
+    ]
+    return _Evidence(target, features, sample.codes[rows], others, [] if from_roster else titled)
+
+
+def _score_leaks(
+    evidence: _Evidence, y: FloatArray, passed: FloatArray | None
+) -> tuple[_Leaks, list[Notice]]:
+    copies = _copies(evidence, y)
+    if passed is not None:
+        # The score is known, so a mark that is no copy of it splits pass from fail on merit.
+        splits = _copies(evidence, passed, classes=True)
+        copies += [j for j in splits if not _is_mark(evidence, j, passed)]
+    leaks = _determining(evidence, copies)
+    leaks |= _totals(evidence, y, leaks)
+    by_header, notices = _judge_titled(evidence, y, leaks, classes=False)
+    return leaks | by_header, notices
+
+
+def _class_leaks(
+    evidence: _Evidence, y: FloatArray, *, ordered: bool
+) -> tuple[_Leaks, list[Notice]]:
+    """Behind a class such as `passed` there may be a score, and totals are computed from that."""
+    features, codes = evidence.features, evidence.codes
+    copies = _copies(evidence, y, ordered=ordered, classes=True)
+    leaks = _determining(evidence, copies)
+    marks = [j for j in copies if _is_mark(evidence, j, y)]
+    if not marks:
+        by_header, notices = _judge_titled(evidence, y, leaks, classes=True)
+        return leaks | by_header, notices
+
+    # In a small class a total may split the classes too. The score is the one that has totals.
+    flags = {j: leaks[j] for j in copies if j not in marks}
+    marks.sort(key=lambda j: (j in evidence.titled, -len(np.unique(codes[:, j]))))
+    tried = [(j, _totals(evidence, codes[:, j], [j, *flags])) for j in marks[:MAX_SCORES_TRIED]]
+    score, totals = max(tried, key=lambda pair: len(pair[1]))
+    rivals = _unlike(codes, [j for j in marks if j not in totals and j not in evidence.titled])
+    # Classes are cut from one score. If several marks split them alike, it is easily done.
+    enough = 2 if len(y) < FEW_ROWS else 3 if len(y) < MANY_ROWS else np.inf
+    nothing_else = len(rivals) > 1 and len(leaks | totals) == len(features)
+    if not totals and (len(rivals) >= enough or nothing_else):
+        kept = [j for j in marks if j not in evidence.titled]
+        message = (
+            f"{listed([features[j].name for j in kept])} each split the classes of "
+            f"{evidence.target!r}, as close marks can by chance, so they stayed. If the class is "
+            "set by one of them, name it in `exclude`."
+        )
+        leaks = {j: why for j, why in leaks.items() if j not in kept}
+        return leaks, [Notice(code="possible_leak", message=message)]
+    leaks = totals | leaks
+    by_header, notices = _judge_titled(evidence, codes[:, score], leaks, classes=False)
+    leaks |= by_header
+    kept = [j for j in range(len(features)) if j not in leaks]
+    return leaks, _arithmetic(evidence, kept, codes[:, score]) + notices
+
+
+def _determining(evidence: _Evidence, copies: Sequence[int]) -> _Leaks:
+    reason = f"It is a copy of {evidence.target!r}, or alone determines it."
+    return dict.fromkeys(copies, ("determines_target", reason))
+
+
+def _is_mark(evidence: _Evidence, j: int, classes: FloatArray) -> bool:
+    """A number that varies within every class, unlike a flag, credits earned or a resit mark."""
+    x = evidence.codes[:, j]
+    within = [x[(classes == each) & ~np.isnan(x)] for each in np.unique(classes)]
+    if evidence.features[j].levels or any(len(each) == 0 for each in within):
+        return False
+    varies = all(len(each) < 5 or np.ptp(each) > 0 for each in within)
+    return varies and len(np.unique(np.concatenate(within))) > MAX_BANDS
+
+
+def _unlike(codes: FloatArray, columns: Sequence[int]) -> list[int]:
+    """The columns, less those that are an earlier one on another scale."""
+    kept: list[int] = []
+    for j in columns:
+        if not any(rescaled(codes[:, k], codes[:, j]) for k in kept[:MAX_SCORES_TRIED]):
+            kept.append(j)
+    return kept
+
+
 def _copies(
-    features: Sequence[Feature], codes: FloatArray, y: FloatArray, *, ordered: bool, classes: bool
+    evidence: _Evidence,
+    y: FloatArray,
+    *,
+    ordered: bool = True,
+    classes: bool = False,
+    by_blanks: bool = True,
 ) -> list[int]:
+    features, codes = evidence.features, evidence.codes
     limit = np.log(CHANCE / len(features))
 
     def is_copy(feature: Feature, x: FloatArray) -> bool:
@@ -118,90 +219,104 @@ def _copies(
         ]
         if classes:
             chances += [looks_up(x, y), looks_up(y, x)]
-        if feature.missing:
-            # A resit mark is blank exactly for those who passed.
-            blank = np.isnan(x).astype(np.float64)
-            chances.append(same_order(blank, y, x_ordered=True, y_ordered=ordered, causes=False))
+        if by_blanks and (blank := np.isnan(x)).any() and not blank.all():
+            # A resit mark is blank exactly for those who passed. Work that was never handed in
+            # is blank for the lowest scorers, but as a cause.
+            lowest = not classes and y[blank].mean() < y.mean()
+            chances.append(
+                same_order(1.0 * blank, y, x_ordered=True, y_ordered=ordered, causes=lowest)
+            )
         return min(chances) < limit or (not classes and not feature.levels and rescaled(x, y))
 
     return [j for j, feature in enumerate(features) if is_copy(feature, codes[:, j])]
 
 
-def _other_numbers(table: Table, sample: Sample, rows: IntArray) -> FloatArray:
-    """Number columns that are not features: a total may be made of them all the same."""
-    taken = {sample.target.name, *(feature.name for feature in sample.features)}
-    names = [c.name for c in table.columns if c.type == "number" and c.name not in taken]
-    columns = [table.frame[name].gather(rows).to_numpy() for name in names]
-    values = np.array(columns, dtype=np.float64).reshape(len(names), len(rows)).T
-    return np.where(np.abs(values) <= LARGEST_NUMBER, values, np.nan)
+def _parts(
+    evidence: _Evidence, y: FloatArray, leaks: Collection[int]
+) -> tuple[list[int], Parts, BoolArray]:
+    """Number features that are no leaks; y, those and other numbers; and the rows that have y."""
+    features, known = evidence.features, ~np.isnan(y)
+    numbers = [
+        j
+        for j, feature in enumerate(features)
+        if not feature.levels and j not in leaks and not rescaled(evidence.codes[:, j], y)
+    ]
+    others = {name: x for name, x in evidence.others.items() if not rescaled(x, y)}
+    values = np.column_stack([y, evidence.codes[:, numbers], *others.values()])
+    headers = [evidence.target, *(features[j].name for j in numbers), *others]
+    return numbers, Parts.of(values[known], families_of(headers)), known
 
 
-def _add_totals(
-    leaks: _Leaks,
-    target: str,
-    features: Sequence[Feature],
-    codes: FloatArray,
-    others: FloatArray,
-    y: FloatArray,
-) -> list[Notice]:
-    """Add to `leaks` the totals that include y, and the letters and ranks of those totals."""
-    numbers = [j for j, f in enumerate(features) if f.type == "number" and j not in leaks]
-    others = others[:, [j for j, column in enumerate(others.T) if not rescaled(column, y)]]
-    titled = [j for j in numbers if _titled_total(features[j].name) and not _titled_total(target)]
-    columns = np.hstack([codes[:, numbers], others])
-    suspects = np.isin(np.pad(numbers, (0, others.shape[1]), constant_values=-1), titled)
-    totals = (
-        [numbers[j] for j in find_totals(y, columns, suspects) if j < len(numbers)]
-        if numbers
-        else []
-    )
-    leaks |= dict.fromkeys(totals, ("total", f"It is a total computed from {target!r}."))
+def _totals(evidence: _Evidence, y: FloatArray, leaks: Collection[int]) -> _Leaks:
+    """The totals that include y, and the letters and ranks of those totals."""
+    numbers, parts, _ = _parts(evidence, y, leaks)
+    suspects = np.zeros(len(parts.steps), dtype=np.bool_)
+    suspects[1 : len(numbers) + 1] = np.isin(numbers, evidence.titled)
+    totals = [numbers[j - 1] for j in find_totals(parts, suspects) if j <= len(numbers)]
+    origin = f"a total computed from {evidence.target!r}"
+    found = dict.fromkeys(totals, ("total", f"It is {origin}."))
     for total in totals[:8]:
-        reason = f"It is a copy of {features[total].name!r}, a total computed from {target!r}."
-        for j in _copies(features, codes, codes[:, total], ordered=True, classes=False):
-            leaks.setdefault(j, ("total", reason))
+        reason = f"It is a copy of {evidence.features[total].name!r}, {origin}."
+        for j in _copies(evidence, evidence.codes[:, total], by_blanks=False):
+            if j not in leaks:
+                found.setdefault(j, ("total", reason))
+    return found
 
-    doubtful = [j for j in titled if j not in leaks and _goes_with(codes[:, j], y)]
-    if not doubtful:
-        return []
-    names = listed([features[j].name for j in doubtful])
-    complete = ~np.isnan(columns[:, np.isnan(columns).mean(axis=0) < 0.5]).any(axis=1)
-    if complete.sum() >= 2 * (columns.shape[1] - len(totals)) + 8:
+
+def _judge_titled(
+    evidence: _Evidence, y: FloatArray, leaks: Collection[int], *, classes: bool
+) -> tuple[_Leaks, list[Notice]]:
+    """Columns that are titled as totals, though the numbers proved no sum that includes y."""
+    titled = [j for j in evidence.titled if j not in leaks]
+    if not titled:
+        return {}, []
+    _, parts, known = _parts(evidence, y, [*leaks, *titled])
+    parts = parts.only(np.flatnonzero(parts.families[1:] >= 0) + 1)
+    blank = np.isnan(parts.values)
+    complete = ~blank[:, blank.mean(axis=0) < 0.5].any(axis=1)
+    too_few = complete.sum() < 2 * len(parts.steps) + 10
+    found: _Leaks = {}
+    doubtful = []
+    for j in titled:
+        x, name = evidence.codes[known, j], evidence.features[j].name
+        about_marks = titled_course_total(name)
+        if (classes and not about_marks) or not goes_with(x, y[known]) or is_sum_of(x, parts):
+            continue
+        if too_few:
+            why = f"rows are too few to check if {evidence.target!r} is in it"
+        elif about_marks and is_nearly_made_of(x, y[known], parts.values, classes=classes):
+            why = f"it follows {evidence.target!r} more closely than the other columns explain"
+        else:
+            doubtful += [name] * about_marks
+            continue
+        found[j] = "total_by_header", f"Its header says it is a total, and {why}."
+    notices = []
+    if found:
+        names = listed([evidence.features[j].name for j in found])
+        why = "there are too few complete rows to check" if too_few else "the numbers only hint at"
+        message = f"Judged {names} by header: {why} the sums."
+        notices.append(Notice(code="judged_by_header", message=message))
+    if doubtful:
         message = (
-            f"{names}: the header suggests a total, but the numbers are no exact sum that includes "
-            f"{target!r}, so it stayed. If it is known only after the target, name it in `exclude`."
+            f"{listed(doubtful)}: the header suggests a total, but the numbers don't show "
+            f"{evidence.target!r} in it, so it stayed. If it is known only after the target, name "
+            "it in `exclude`."
         )
-        return [Notice(code="possible_leak", message=message)]
-    reason = f"Its header says it is a total, and rows are too few to check if {target!r} is in it."
-    leaks |= dict.fromkeys(doubtful, ("total_by_header", reason))
-    message = f"Judged {names} by header alone: there are too few complete rows to check the sums."
-    return [Notice(code="judged_by_header", message=message)]
-
-
-def _titled_total(header: str) -> bool:
-    words = words_of(header)
-    return bool(_TOTAL.search(words)) and not _EARLIER.search(words)
-
-
-def _goes_with(x: FloatArray, y: FloatArray) -> bool:
-    x, y = x[~np.isnan(x)], y[~np.isnan(x)]
-    varied = len(x) > 2 and min(np.ptp(x), np.ptp(y)) > 0
-    return bool(varied and abs(np.corrcoef(x, y)[0, 1]) > 0.2)
+        notices.append(Notice(code="possible_leak", message=message))
+    return found, notices
 
 
 def _counts_up(values: FloatArray) -> bool:
     return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
 
 
-def _arithmetic(
-    target: str, features: Sequence[Feature], codes: FloatArray, y: FloatArray
-) -> list[Notice]:
-    numbers = [j for j, feature in enumerate(features) if feature.type == "number"]
-    if len(numbers) < 2 or not (terms := find_terms(y, codes[:, numbers])):
+def _arithmetic(evidence: _Evidence, kept: Sequence[int], y: FloatArray) -> list[Notice]:
+    numbers = [j for j in kept if evidence.features[j].type == "number"]
+    if len(numbers) < 2 or not (terms := find_terms(y, evidence.codes[:, numbers])):
         return []
     message = (
-        f"This model is doing arithmetic, not predicting: {target!r} is computed from "
-        f"{listed([features[numbers[j]].name for j in terms])}. To predict it early, leave out "
-        "the parts that come last with `exclude` or `for_dataset`."
+        f"This model is doing arithmetic, not predicting: {evidence.target!r} is computed from "
+        f"{listed([evidence.features[numbers[j]].name for j in terms])}. To predict it early, "
+        "leave out the parts that come last with `exclude` or `for_dataset`."
     )
     return [Notice(code="target_is_arithmetic", message=message)]

@@ -5,7 +5,7 @@ from the total only by subtracting.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import nnls
@@ -13,6 +13,7 @@ from scipy.special import gammaln
 
 from app.engine.estimator import BoolArray, FloatArray, IntArray
 from app.predictors.leakage.copies import rescaled, rounding_step
+from app.predictors.leakage.formulas import Parts, formulas
 
 MAX_CANDIDATES = 15  # by each of two measures
 MAX_TWINS = 12
@@ -32,19 +33,17 @@ class _Sum:
     error: float  # root mean square, allowing for the weights fitted
 
 
-def find_totals(y: FloatArray, columns: FloatArray, suspects: BoolArray) -> list[int]:
-    """Those of columns (n, p) that are sums of y (n,) and others. `suspects` are always tried."""
-    if columns.shape[1] < 2:
+def find_totals(columns: Parts, suspects: BoolArray) -> list[int]:
+    """The columns that are sums of column 0 and others. `suspects` are always tried."""
+    every, rows = columns.values, len(columns.values)
+    if every.shape[1] < 3:
         return []
-    steps = np.array([rounding_step(column) for column in [y, *columns.T]])
-    every = np.column_stack([y, columns])
     standard = _standardised(every)
-    correlation = standard.T @ standard / len(y)
-    suspects = np.append(False, suspects)
+    correlation = standard.T @ standard / rows
     chosen = _candidates(correlation, suspects)
     if np.isnan(every).any():
         zeroed = _standardised(np.nan_to_num(every))
-        chosen |= _candidates(zeroed.T @ zeroed / len(y), suspects)
+        chosen |= _candidates(zeroed.T @ zeroed / rows, suspects)
     candidates = sorted(chosen, key=lambda j: -correlation[0, j])
     nearest = np.argsort(-correlation[candidates], axis=1)[:, :MAX_TWINS].tolist()
     twins = {
@@ -57,22 +56,28 @@ def find_totals(y: FloatArray, columns: FloatArray, suspects: BoolArray) -> list
         before = len(found)
         for c in candidates:
             parts = np.setdiff1d(np.arange(every.shape[1]), [c, *twins[c], *found])
-            if c not in found and _needs_first(
-                every[:, c], every[:, parts], steps[c], steps[parts]
-            ):
+            if c not in found and _needs_first(every[:, c], columns.only(parts)):
                 found += [j for j in {c, *twins[c]} if j not in found]
         if len(found) == before:
             break
-    return sorted(int(j) - 1 for j in found)
+    return sorted(map(int, found))
+
+
+def is_sum_of(total: FloatArray, parts: Parts) -> bool:
+    return parts.values.size > 0 and any(_exact_sums(total, parts))
 
 
 def find_terms(y: FloatArray, columns: FloatArray) -> list[int]:
     """The columns (n, p) that y (n,) is a sum or difference of, if it is one of two or more."""
-    steps = np.array([rounding_step(column) for column in columns.T])
-    for parts in (columns, np.hstack([columns, -columns])):
-        for fit in _exact_sums(y, parts, rounding_step(y), np.resize(steps, parts.shape[1])):
-            used = np.flatnonzero(fit.weights[: parts.shape[1]] > 3 * fit.error / np.sqrt(len(y)))
-            if len(terms := np.unique(used % columns.shape[1])) > 1:
+    count = columns.shape[1]
+    for values in (columns, np.hstack([columns, -columns])):
+        width = values.shape[1]
+        parts = Parts.of(values, np.arange(width))
+        for fit in _exact_sums(y, parts):
+            if len(fit.weights) < width:
+                return list(range(count))  # They were pooled into one term.
+            used = np.flatnonzero(fit.weights[:width] > 3 * fit.error / np.sqrt(len(y)))
+            if len(terms := np.unique(used % count)) > 1:
                 return [int(j) for j in terms]
     return []
 
@@ -89,9 +94,9 @@ def _candidates(correlation: FloatArray, suspects: BoolArray) -> set[int]:
     return chosen
 
 
-def _needs_first(total: FloatArray, parts: FloatArray, step: float, steps: FloatArray) -> bool:
+def _needs_first(total: FloatArray, parts: Parts) -> bool:
     """Whether the total is an exact sum of the parts, and stops being one without the first."""
-    for fit in _exact_sums(total, parts, step, steps):
+    for fit in _exact_sums(total, parts):
         if fit.weights[0] == 0 or fit.design.shape[1] < 2:
             continue
         error = _solve(fit.design[:, 1:], fit.total)[1]
@@ -100,29 +105,19 @@ def _needs_first(total: FloatArray, parts: FloatArray, step: float, steps: Float
         rest = fit.design[:, 1:] @ fit.weights[1:]
         # If y = a - b then a = y + b, but there it is y that moves against b, not a that follows.
         follows = (fit.design[:, 0] + fit.total) @ rest >= 0
-        if ratio > 1.3 and spare * (ratio**2 - 1) > 25 and follows:
+        if ratio > 1.3 and spare * (ratio**2 - 1) > 25 and follows and rest.std() > fit.error:
             return True
     return False
 
 
-def _exact_sums(
-    total: FloatArray, parts: FloatArray, step: float, steps: FloatArray
-) -> Iterator[_Sum]:
-    """Exact fits under each way that a gradebook treats a blank part."""
+def _exact_sums(total: FloatArray, parts: Parts) -> Iterator[_Sum]:
+    """The fit of each formula that holds."""
     known = ~np.isnan(total)
-    total, parts = total[known], parts[known]
+    total, step = total[known], rounding_step(total)
     if len(total) < MIN_SPARE_ROWS + 3 or np.ptp(total) == 0:
         return
-    blank = np.isnan(parts)
-    designs = [parts]  # The total knows marks that the export lacks: only complete rows can tell.
-    if blank.any():
-        zeros = np.nan_to_num(parts)
-        # An excused part counts at the row's own percentage, which is the total itself.
-        excused = blank[:, blank.any(axis=0) & (blank.mean(axis=0) < 0.6)] * total[:, None]
-        designs += [zeros, np.hstack([zeros, excused])]
-    for design in designs:
-        rounding = np.pad(steps, (0, design.shape[1] - len(steps)))
-        if (fit := _exact_sum(total, design, step, rounding)) is not None:
+    for terms, steps in formulas(total, replace(parts, values=parts.values[known])):
+        if (fit := _exact_sum(total, terms, step, steps)) is not None:
             yield fit
 
 
