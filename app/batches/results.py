@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from app.batches.job import BATCH
 from app.batches.records import PREDICTIONS, BatchBlobRecord, BatchRecord
 from app.batches.schemas import Format, Order
-from app.datasets.service import load_table
+from app.datasets.service import get_dataset, load_table, load_window
 from app.datasets.stored import StoredTable
 from app.errors import ConflictError, NotFoundError
 from app.jobs.records import JobRecord
@@ -27,6 +27,8 @@ class StoredBatch:
     positive_class: str | None
     table: StoredTable
     predictions: bytes
+    # The dataset's row that `table` starts at, when it holds only the parts that a page needs.
+    first_row: int = 0
 
     def open_predictions(self) -> "pl.DataFrame":
         import polars as pl
@@ -45,7 +47,7 @@ class Selection:
     limit: int | None
 
 
-def load_batch(db: Session, job: JobRecord) -> StoredBatch:
+def load_batch(db: Session, job: JobRecord, selection: Selection | None = None) -> StoredBatch:
     if job.kind != BATCH.name:
         raise NotFoundError(
             "result_not_found",
@@ -58,14 +60,21 @@ def load_batch(db: Session, job: JobRecord) -> StoredBatch:
         )
     if (batch := db.get(BatchRecord, job.id)) is None:
         raise NotFoundError("result_not_found", "The result was deleted with its dataset.")
+    if selection and selection.order == "input" and selection.limit:
+        dataset = get_dataset(db, batch.dataset_id)
+        table, start = load_window(db, dataset, selection.offset, selection.limit)
+        first_row = selection.offset - start
+    else:
+        table, first_row = load_table(db, batch.dataset_id), 0
     return StoredBatch(
         dataset_id=batch.dataset_id,
         model=batch.model,
         version=batch.version,
         id_header=batch.id_header,
         positive_class=batch.positive_class,
-        table=load_table(db, batch.dataset_id),
+        table=table,
         predictions=BatchBlobRecord.read(db, job.id, PREDICTIONS),
+        first_row=first_row,
     )
 
 

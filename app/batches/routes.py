@@ -1,6 +1,7 @@
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from app import children
 from app.access.guard import CurrentCaller, guarded_router, requires
@@ -42,7 +43,8 @@ def start_batch_prediction(
     responses=file_response(MEDIA_TYPES["csv"], MEDIA_TYPES["xlsx"])["responses"],
 )
 @requires("train")
-def download_batch_result(
+async def download_batch_result(
+    request: Request,
     id: JobId,
     database: AppDatabase,
     settings: AppSettings,
@@ -58,15 +60,21 @@ def download_batch_result(
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
 ) -> Response:
     """The dataset's own rows with their predictions. It is kept until the dataset is deleted."""
-    with database.read() as db:
-        batch = results.load_batch(db, get_job(db, id, caller))
     limits = children.Limits(
         "Writing the result", "JOB", settings.job_seconds, settings.job_memory_mb
     )
     selection = results.Selection(format, order, risk_class, offset, limit)
-    content = children.run(limits, results.render, batch, selection)
-    with database.write() as db:
-        about = {"job": id, "model": batch.model, "dataset": batch.dataset_id}
-        record_event(db, "result.downloaded", by=caller.key_id, format=format, **about)
-    filename = f"{batch.model}-{batch.version}-predictions.{format}"
-    return download(content, filename=filename, media_type=MEDIA_TYPES[format])
+
+    def respond() -> Response:
+        with database.read() as db:
+            batch = results.load_batch(db, get_job(db, id, caller), selection)
+        content = children.run(limits, results.render, batch, selection)
+        with database.write() as db:
+            about = {"job": id, "model": batch.model, "dataset": batch.dataset_id}
+            record_event(db, "result.downloaded", by=caller.key_id, format=format, **about)
+        filename = f"{batch.model}-{batch.version}-predictions.{format}"
+        return download(content, filename=filename, media_type=MEDIA_TYPES[format])
+
+    # It takes as much memory as an upload, so the two wait in one line.
+    async with request.app.state.parsers:
+        return await run_in_threadpool(respond)

@@ -18,19 +18,22 @@ from app.tables.writing import write_csv, write_xlsx
 
 def write_result(batch: StoredBatch, selection: Selection) -> bytes:
     table, predictions = batch.table.open(), batch.open_predictions()
-    order = pl.int_range(table.row_count, eager=True)
+    order = pl.int_range(predictions.height, eager=True)
     if selection.order == "risk":
         order = _by_risk(predictions, selection.risk_class or batch.positive_class)
     chosen = order.slice(selection.offset, selection.limit)
-    if selection.order != "input" or len(chosen) < table.row_count:
-        table, predictions = table.take(chosen), predictions[chosen]
+    if selection.order != "input" or len(chosen) < len(order):
+        table, predictions = table.take(chosen - batch.first_row), predictions[chosen]
     if selection.format == "json":
         head = {"model": batch.model, "version": batch.version, "total": len(order)}
         return msgspec.json.encode(
             {**head, "items": [*_items(table, predictions, batch.id_header)]}
         )
-    write = write_csv if selection.format == "csv" else write_xlsx
-    return write(table.frame.hstack(_added_columns(table, predictions)), table.unread)
+    added = _added_columns(table, predictions)
+    frame = table.frame.hstack(added)
+    if selection.format == "csv":
+        return write_csv(frame, table.unread)
+    return write_xlsx(frame, table.unread, estimates=[column.name for column in added])
 
 
 def _by_risk(predictions: pl.DataFrame, label: str | None) -> pl.Series:

@@ -11,7 +11,8 @@ from app.settings import Settings
 from app.tables.options import ReadOptions
 from app.web.bodies import decode
 
-PRELOAD = (__name__, "app.tables.reading")
+# `np.unique` imports numpy.ma on its first call, which each child would otherwise pay for.
+PRELOAD = (__name__, "app.tables.reading", "numpy.ma")
 
 Parsed = TypeVar("Parsed")
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.engine.estimator import FloatArray, IntArray
 from app.predictors.coding import Input
 from app.predictors.spec import LARGEST_NUMBER
-from app.tables.cells import CellError, is_no_score, read_label, read_number
+from app.tables.cells import CellError, is_minus, is_no_score, read_label, read_number
 from app.tables.columns import fold
 
 UNSEEN = -1.0
@@ -50,6 +50,11 @@ class Feature(BaseModel):
         return len(self.levels) == 1
 
     @property
+    def has_order(self) -> bool:
+        """Its codes can be learned from as they are: numbers, grades, or at most two levels."""
+        return self.ordered or len(self.levels) <= 2
+
+    @property
     def bounds(self) -> tuple[float, float]:
         """The codes that training saw."""
         if self.min is not None and self.max is not None:
@@ -60,7 +65,7 @@ class Feature(BaseModel):
         """The code of one cell. Raises CellError."""
         if self.type == "number":
             return checked(self.coding.read(cell) if self.coding else read_number(cell))
-        label = read_label(cell)
+        label = "-" if "-" in self._codes and is_minus(cell) else read_label(cell)
         # A level such as NA, which training saw, is not a missing marker.
         if label is not None and (code := self._codes.get(fold(label))) is not None:
             return code
@@ -99,7 +104,7 @@ class Encoder:
         """
         columns: list[tuple[int, float]] = []
         for index, feature in enumerate(features):
-            if feature.ordered or len(feature.levels) <= 2:
+            if feature.has_order:
                 columns.append((index, np.nan))
                 continue
             counts = np.bincount(codes[codes[:, index] >= 0, index].astype(np.int64))

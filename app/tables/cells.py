@@ -33,7 +33,7 @@ _DIGITS = {
 }
 _POWER = re.compile(r"\d[²³¹⁰⁴-⁹]")  # Folding would make 10² into 102.
 _LONGEST_NUMBER = 400
-_SIGNS = str.maketrans("−–’", "--'")
+_OUT_OF = re.compile(r"/ [0-9]+")  # Quizzes write 8 / 10. Without spaces it could be a date.
 
 
 class CellError(ValueError):
@@ -117,6 +117,11 @@ def is_no_score(text: str) -> bool:
     return fold(clean_text(text)) in NO_SCORE
 
 
+def is_minus(cell: object) -> bool:
+    """A lone minus means "no value", except in a category that also has a plus."""
+    return isinstance(cell, str) and fold(clean_text(cell)) == "-"
+
+
 def number_text(value: float) -> str:
     return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(value)
 
@@ -125,10 +130,12 @@ def parse_number(text: str) -> WrittenNumber | None:
     """Read a number as people write it: 1,234.5, 1 234,5, ８５, 85 %, (12), 12-, $5, 70 kg."""
     if len(text) > _LONGEST_NUMBER or _POWER.search(text):
         return None
-    text = fold(clean_text(text)).translate(_SIGNS)
+    text = fold(clean_text(text))
     bracketed = text.startswith("(") and text.endswith(")")
     match = _NUMBER.fullmatch(text[1:-1] if bracketed else text)
-    if match is None or (match["unit"] and match["unit"] not in UNITS):
+    if match is None or (
+        (unit := match["unit"]) and not (unit in UNITS or _OUT_OF.fullmatch(unit))
+    ):
         return None
     signs = "-" * bracketed + match["sign"] + match["late_sign"] + match["end_sign"]
     if len(signs) > 1:
@@ -136,7 +143,7 @@ def parse_number(text: str) -> WrittenNumber | None:
     point, comma = (_value(signs, match["digits"], match["exponent"] or "", m) for m in ".,")
     if point is None and comma is None:
         return None
-    return WrittenNumber(point, comma, match["unit"] or match["currency"])
+    return WrittenNumber(point, comma, unit or match["currency"])
 
 
 def _value(sign: str, digits: str, exponent: str, mark: str) -> float | None:

@@ -23,6 +23,8 @@ MAX_LEVELS = 100
 # Blackboard's "|70003" and PowerSchool's "[1]".
 _TERM_TAG = re.compile(r"\s*\(\d{3,}\)$|\s*\|\d+$|^\[\d+\]")
 _PUNCTUATION = re.compile(r"[\s_.:]+|(?<=\w)-(?=\w)")
+# What autocorrect makes of apostrophes, quotation marks and hyphens.
+_TYPOGRAPHY = str.maketrans("‘’“”‐–—−", "''\"\"----")
 
 
 class Level(BaseModel):
@@ -70,9 +72,9 @@ class HeaderMatch:
 
 
 def fold(text: str) -> str:
-    """The key under which names and levels match, whatever their case, spacing and Unicode form."""
+    """The key under which names and levels match, whatever their case, spacing and typography."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text)
+        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
     return " ".join(text.casefold().split())
 
 

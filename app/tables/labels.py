@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from app.tables.cells import clean_text, read_label
+from app.tables.cells import is_minus, read_label
 from app.tables.columns import fold
 from app.tables.profiling import grade_scale, level_counts
 from app.tables.vocabulary import NO_GRADE, NO_VALUE, PROGRAM_NULLS
@@ -28,7 +28,7 @@ def read_levels(cells: pl.Series, counts: Mapping[str, int]) -> pl.Series:
     """Cells as a category, each level in its most common spelling. `counts` tallies the cells."""
     labels = {text: read_label(text) for text in counts}
     if "+" in labels.values():  # Beside a plus, a minus is a value.
-        labels |= {text: "-" for text in counts if clean_text(text) == "-"}
+        labels |= {text: "-" for text in counts if is_minus(text)}
     spelling: dict[str, str] = {}
     for text in sorted(counts, key=counts.__getitem__, reverse=True):
         if (label := labels[text]) is not None:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from app.tables.columns import MAX_LEVELS, Column, ColumnRole, ColumnType, Level, fold
-from app.tables.vocabulary import GRADE_SCALES
+from app.tables.vocabulary import GRADE_SCALES, UNFINISHED
 
 
 def profile(values: pl.Series, column_type: ColumnType, role: ColumnRole | None = None) -> Column:
@@ -58,6 +58,7 @@ def grade_scale(levels: Collection[str]) -> tuple[str, ...] | None:
         return None
     keys = {fold(level) for level in levels}
     # Two letters, such as F and U or A and B, are more often a code than a scale.
-    if len(keys) < 3 and all(key.isascii() and len(key) == 1 for key in keys):
+    letters = all(key.isascii() and len(key) == 1 for key in keys)
+    if letters and len(keys.difference(UNFINISHED)) < 3:
         return None
     return next((scale for scale in GRADE_SCALES if keys.issubset(scale)), None)

@@ -21,6 +21,7 @@ from app.tables.options import Container, ReadOptions, Source
 from app.tables.pivot import pivot
 from app.tables.profiling import profile
 from app.tables.table import Table
+from app.tables.threads import each_column
 from app.tables.wording import counted
 
 MAX_NOTICES_OF_A_KIND = 50
@@ -81,7 +82,7 @@ def _typed(found: TextTable, options: ReadOptions, settings: Settings) -> Table:
         changed, zero_notices = without_flagged_zeros(typed, rows)
         values |= changed
         notices += zero_notices
-    columns = [profile(values[column.values.name], column.type) for column in typed]
+    columns = each_column(lambda c: profile(values[c.values.name], c.type), typed, len(rows))
     table = Table(pl.DataFrame(values), columns, rows, unread, _bounded(notices), found.source)
     if options.pivot_names is not None:
         return pivot(table, options.pivot_names, options, settings)

@@ -17,6 +17,7 @@ from app.tables.columns import Column, ColumnType, find_column, fold, match_head
 from app.tables.labels import merge_spellings, number_labels, read_labels
 from app.tables.options import Source
 from app.tables.profiling import profile
+from app.tables.threads import each_column
 from app.tables.wording import listed
 
 PART_BYTES = 4 * 1024 * 1024
@@ -122,8 +123,9 @@ class Table:
 
     def to_parts(self) -> list[tuple[int, bytes]]:
         """(index of the first row, Parquet) for runs of rows that take a few megabytes each."""
-        stored = self.frame.hstack(
-            [pl.Series(_ROW_NUMBERS, self.source_rows)]
+        stored = pl.DataFrame(
+            each_column(_packed, self.frame, self.row_count)
+            + [pl.Series(_ROW_NUMBERS, self.source_rows)]
             + [texts.alias(_UNREAD + name) for name, texts in self.unread.items()]
         )
         step = max(1, PART_BYTES * self.row_count // max(1, int(stored.estimated_size())))
@@ -139,7 +141,7 @@ class Table:
         """Rebuild a table, or any consecutive run of its parts. `columns` is kept as given."""
         stored = pl.concat([pl.read_parquet(part) for part in parts])
         return cls(
-            frame=pl.DataFrame([stored[column.name] for column in columns]),
+            frame=pl.DataFrame([_unpacked(stored[column.name]) for column in columns]),
             columns=list(columns),
             source_rows=stored[_ROW_NUMBERS].to_numpy(),
             unread={s.name[1:]: s for s in stored if s.name.startswith(_UNREAD)},
@@ -181,6 +183,27 @@ def stack(tables: Sequence[Table]) -> Table:
         notices.append(Notice(code="columns_differ", message=message))
     source_rows = np.concatenate([table.source_rows for table in tables])
     return Table(pl.DataFrame(stacked), columns, source_rows, unread, notices)
+
+
+def _packed(values: pl.Series) -> pl.Series:
+    """Numbers as Int32 hundredths where that loses nothing: scores take a third of the room."""
+    if values.dtype != pl.Float64:
+        return values
+    numbers = values.to_numpy()
+    scaled = numbers * 100
+    with np.errstate(invalid="ignore"):  # What doesn't fit fails the comparison below.
+        hundredths = np.rint(scaled, out=scaled).astype(np.int32)
+    if np.count_nonzero(np.divide(hundredths, 100, out=scaled) == numbers) < values.count():
+        return values
+    packed = pl.Series(values.name, hundredths)
+    return packed.set(values.is_null(), None) if values.has_nulls() else packed
+
+
+def _unpacked(values: pl.Series) -> pl.Series:
+    if values.dtype != pl.Int32:
+        return values
+    # In numpy, because polars would multiply by 0.01, which rounds differently.
+    return pl.Series(values.name, values.to_numpy() / 100, nan_to_null=values.has_nulls())
 
 
 def _common_type(columns: Sequence[Column]) -> ColumnType:

@@ -9,7 +9,7 @@ SPREADSHEET_ERRORS = frozenset({
 
 # Missing in a column of any type.
 NO_VALUE = SPREADSHEET_ERRORS | {
-    "", "-", "--", "---", "–", "—", "——", "−", "/", "?", ".", "n/a", "n.a.", "\\n",
+    "", "-", "--", "---", "/", "?", ".", "n/a", "n.a.", "\\n",
 }  # fmt: skip
 
 # How programs write "no value". Matched as written, because Null and Nan are also names.
@@ -45,14 +45,21 @@ UNITS = SIGNS_OF_NUMBER | {
     "kw", "kwh", "°c", "°f",
 }  # fmt: skip
 
+# Withdrawn and incomplete. They are outcomes that earn no credit, so they rank below F.
+UNFINISHED = ("w", "wf", "i")
+
 # Each from the lowest grade to the highest; spellings of one grade stand side by side.
 GRADE_SCALES = (
     ("不及格", "不合格", "不通过", "差", "及格", "合格", "通过", "中", "中等", "良", "良好",
      "优", "優", "优秀", "優秀"),
-    ("u", "f", "e", "e+", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a", "a+", "a*"),
+    (*UNFINISHED, "u", "f", "e", "e+", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a",
+     "a+", "a*"),
     ("fail", "pass", "credit", "merit", "distinction", "high distinction"),
     ("very poor", "poor", "fair", "satisfactory", "average", "good", "very good", "excellent"),
     ("very low", "low", "medium", "high", "very high"),
+    ("strongly disagree", "disagree", "somewhat disagree", "neutral", "neither agree nor disagree",
+     "somewhat agree", "agree", "strongly agree"),
+    ("never", "rarely", "sometimes", "often", "usually", "always"),
 )  # fmt: skip
 
 MONTHS = (
@@ -91,7 +98,8 @@ TALLY = r".*(count|number of|absences|attempts|times|次数|人数|学分|credit
 
 # Rows under the header that describe the columns.
 ANNOTATION = (
-    r"points( possible)?|possible points|max(imum)?\.?( (points|marks?|score))?|out of|full marks|"
+    r"points|((max(imum)?|highest|total|points|marks) )?(possible|available)"
+    r"( (points|marks?|score))?|max(imum)?\.?( (points|marks?|score))?|out of|full marks|"
     r"total (points|marks)|weight(ing)?s?|(due )?date|units?|满分|滿分|分值|权重|比例|单位"
 )
 # Summary labels, by the statistic that they announce.
@@ -101,13 +109,19 @@ SUMMARIES = {
     r"moyenne|promedio|média|(班级|年级)?(平均|均)(分|值|成绩)?",
     "other": r"median|max(imum)?|min(imum)?|highest|lowest|count|sd|stdev|"
     r"std\.?( ?dev(iation)?)?|"
-    r"standard deviation|pass rate|最高分?|最低分?|中位数|标准差|及格率|优秀率|.{0,3}人数",
+    r"standard deviation|pass rate|(number|no\.) of students|"
+    r"最高分?|最低分?|中位数|标准差|及格率|优秀率|.{0,3}人数",
 }
+# The same within a longer label, such as "Year 9 average". Only its numbers can prove such a row.
+SUMMARY_WORDS = {"sum": r"\btotals?\b|合计|总计", "mean": r"\b(averages?|mean|avg)\b|平均|均分"}
+# A line that names the group whose students follow.
+GROUP_HEADING = r"(class|section|group|period|year|grade|form):? (\d\w{0,3}|[a-z]\d?)|.+班"
 # Labels that are also people's names.
 NAMES_TOO = frozenset({"max", "min"})
 # How a line under a table begins.
 NOTE = (
     r"notes?\b|source\b|sign(ed|ature)|printed|generated|exported|downloaded|page \d|end of|"
+    r"(teacher|instructor|date|legend)$|"
     r"copyright|confidential|.*(签名|签字|盖章|制表|审核|打印)|说明|备注|注\b|[*©`(\[]|#\D|[=_~-]{3}"
 )
 # The account that a learning platform adds for previewing a course.

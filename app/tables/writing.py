@@ -1,7 +1,8 @@
 """A frame as a file that is safe to open in a spreadsheet."""
 
 import io
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Mapping
 
 import polars as pl
 import xlsxwriter
@@ -34,8 +35,13 @@ def write_csv(frame: pl.DataFrame, texts: Texts | None = None) -> bytes:
     return buffer.getvalue()
 
 
-def write_xlsx(frame: pl.DataFrame, texts: Texts | None = None) -> bytes:
-    """One sheet in which text is stored as text. Raises TooLargeError past Excel's own limits."""
+def write_xlsx(
+    frame: pl.DataFrame, texts: Texts | None = None, estimates: Collection[str] = ()
+) -> bytes:
+    """One sheet in which text is stored as text. Raises TooLargeError past Excel's own limits.
+
+    Numbers in the columns `estimates` are stored in full, and shown rounded.
+    """
     if frame.height >= XLSX_ROWS or frame.width > XLSX_COLUMNS:
         raise TooLargeError(
             "too_large_for_xlsx",
@@ -50,8 +56,9 @@ def write_xlsx(frame: pl.DataFrame, texts: Texts | None = None) -> bytes:
         writers, columns = [], []
         for index, values in enumerate(frame):
             if values.dtype.is_numeric():
-                writers.append((sheet.write_number, None))
                 values = _finite(values)
+                short = book.add_format(_rounding(values)) if values.name in estimates else None
+                writers.append((sheet.write_number, short))
             elif values.dtype in (pl.Date, pl.Datetime):
                 writers.append((sheet.write_datetime, day if values.dtype == pl.Date else moment))
             else:
@@ -70,6 +77,13 @@ def write_xlsx(frame: pl.DataFrame, texts: Texts | None = None) -> bytes:
                 elif index in stand_ins and (text := stand_ins[index][row - 1]) is not None:
                     sheet.write_string(row, index, text[:XLSX_CHARACTERS])
     return buffer.getvalue()
+
+
+def _rounding(numbers: pl.Series) -> dict[str, str]:
+    """A format that shows a typical number to about three digits."""
+    typical = numbers.abs().to_frame().mean().item() or 1
+    decimals = min(max(2 - math.floor(math.log10(typical)), 0), 12)
+    return {"num_format": f"{0:.{decimals}f}"}
 
 
 def _for_csv(values: pl.Series) -> pl.Series:

@@ -76,9 +76,7 @@ def test_spreadsheets_hold_the_users_own_cells_as_text(api, model):
     assert [float(row["value"]) if row["value"] else None for row in rows] == values
     assert "track" in rows[4]["warnings"]
     header, *cells = (
-        CalamineWorkbook.from_filelike(io.BytesIO(book), load_merged_cells=False)
-        .get_sheet_by_index(0)
-        .to_python()
+        CalamineWorkbook.from_filelike(io.BytesIO(book)).get_sheet_by_index(0).to_python()
     )
     assert header[:2] + header[7:] == [
         "student_id",
@@ -91,7 +89,10 @@ def test_spreadsheets_hold_the_users_own_cells_as_text(api, model):
     ]
     assert cells[0][:6] == ["007", "=1+1", "arts", "no", 2, 80]
     assert cells[1][5] == "缺考"
-    assert b"<f>" not in zipfile.ZipFile(io.BytesIO(book)).read("xl/worksheets/sheet1.xml")
+    assert cells[0][7] == pytest.approx(values[0], rel=1e-14)
+    archive = zipfile.ZipFile(io.BytesIO(book))
+    assert b'formatCode="0.0"' in archive.read("xl/styles.xml")
+    assert b"<f>" not in archive.read("xl/worksheets/sheet1.xml")
 
 
 @sqlite_only
@@ -112,6 +113,17 @@ def test_those_who_need_help_can_come_first(api, students):
     )
     assert ok(result(api, job, offset=99))["items"] == []
     problem(result(api, job, order="risk", risk_class="other"), 422, "unknown_class")
+
+
+@sqlite_only
+def test_a_page_of_a_table_stored_in_parts_keeps_rows_with_their_predictions(api, model):
+    lines = (f"{n:04},{'x' * 9000},arts,no,2,80,{n % 97}\n" for n in range(1000))
+    job = score(api, model, CLASS.partition("\n")[0] + "\n" + "".join(lines))
+    everything = ok(result(api, job))["items"]
+
+    for offset, limit in ((0, 2), (400, 150), (998, 5), (1000, 5)):
+        page = ok(result(api, job, offset=offset, limit=limit))
+        assert (page["items"], page["total"]) == (everything[offset : offset + limit], 1000)
 
 
 @sqlite_only

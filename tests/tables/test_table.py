@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from app.tables import table as table_module
+from app.tables import threads
 from app.tables.table import Table, stack
 
 CONTENT = (
@@ -42,6 +43,26 @@ def test_parts_restore_the_table_or_any_run_of_it(read, monkeypatch):
     assert (whole.rows(), whole.numbers("exam")[1]) == (table.rows(), {1: "sick"})
     assert tail.rows() == table.rows(starts[1])
     assert tail.source_rows[0] == 3 + starts[1]
+
+
+@pytest.mark.parametrize("odd", [0.57, -0.35, 0.001, 21474836.47, 21474836.48, -3e7, 1e100, None])
+def test_parts_keep_every_number_exactly(read, odd):
+    numbers = [odd, *(np.random.default_rng(0).integers(-99999, 99999, 50) / 100).tolist()]
+    table = read("id,x\n" + "".join(f"1,{'' if x is None else x}\n" for x in numbers))
+
+    restored = Table.from_parts([part for _, part in table.to_parts()], table.columns)
+
+    assert restored.frame["x"].to_list() == numbers
+    assert restored.frame.schema == table.frame.schema
+
+
+def test_threads_change_nothing(read, monkeypatch):
+    alone = read(CONTENT)
+    monkeypatch.setattr(threads, "_MANY_ROWS", 0)
+    shared = read(CONTENT)
+
+    assert (shared.columns, shared.notices) == (alone.columns, alone.notices)
+    assert shared.to_parts() == alone.to_parts()
 
 
 def test_rows_taken_out_leave_no_trace(read):

@@ -19,9 +19,9 @@ from app.tables.options import ReadOptions, Source
 DELIMITERS = "\t;|,"
 
 _SEP_LINE = re.compile(rb'"?sep=([\t -~])"?[,;\t ]*\n', re.IGNORECASE)
-_QUOTED = re.compile(r'(?:^|(?<=[\t;|, =]))"(?:[^"]|"")*"', re.MULTILINE)
+_QUOTED = re.compile(r'"(?<![^\n\t;|, =]")(?:[^"]|"")*"')
 _SAMPLE_BYTES, _SAMPLE_LINES = 1 << 18, 200
-_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 18
 _QUOTE, _NEWLINE = b'"\n'
 
 
@@ -42,9 +42,15 @@ def read_delimited(data: bytes, encoding: str, options: ReadOptions, settings: S
         data, lengths = _requoted(data, delimiter, settings)
     width = int(lengths.max())
     check_extent(len(lengths), width, settings)
-    # Given a full-width header, polars pads short lines and keeps empty ones.
-    header = delimiter.join(map(str, range(width))).encode() + b"\n"
-    cells = pl.read_csv(header + data, separator=delimiter, infer_schema=False, null_values=[""])
+    # Given a full-width schema, polars pads short lines and keeps empty ones.
+    cells = pl.read_csv(
+        data,
+        separator=delimiter,
+        has_header=False,
+        schema={str(index): pl.String for index in range(width)},
+        missing_columns="insert",
+        null_values=[""] if b'"' in data else None,  # Only a quoted "" needs it, and it is slow.
+    )
     source = Source(container="text", encoding=encoding, delimiter=delimiter)
     return Grid(cells, source, lengths, blank_tail)
 
@@ -73,7 +79,10 @@ def _find_delimiter(data: bytes) -> str:
 
 def _without_blank_tail(data: bytes, delimiter: str) -> tuple[bytes, int]:
     """Excel can write a million empty lines under a table; they don't count against the limits."""
-    end = data.find(b"\n", len(data.rstrip(f"{delimiter} \t\n\x00\x1a".encode()))) + 1
+    blanks = f"{delimiter} \t\n\x00\x1a".encode()
+    # Stripping copies, so it starts near the end unless that is all blank.
+    start = max(0, len(data) - _BLOCK_BYTES) if data[-_BLOCK_BYTES:].strip(blanks) else 0
+    end = data.find(b"\n", start + len(data[start:].rstrip(blanks))) + 1
     if end == 0:
         return data + b"\n", 0
     return data[:end], len(data[end:].splitlines())

@@ -46,9 +46,11 @@ def open_grid(path: Path, signature: bytes, options: ReadOptions, settings: Sett
 def _decode(path: Path, encodings: list[str]) -> tuple[str, str]:
     # The defaults suit prose. They take a table's punctuation for a bad decoding, enough to
     # overrule a byte-order mark or the user; short samples and no threshold halve the mistakes.
-    match = from_bytes(
+    matches = from_bytes(
         path.read_bytes(), cp_isolation=encodings, steps=10, chunk_size=64, threshold=math.inf
-    ).best()
+    )
+    # They come best first, but text in another encoding is hardly ever valid UTF-8 as well.
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None:
         raise InvalidInputError(
             "unreadable_text",

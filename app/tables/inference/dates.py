@@ -61,8 +61,8 @@ def read_dates(cells: pl.Series, order: DateOrder | None, *, serials: bool) -> p
 
 
 def _iso_moments(cells: pl.Series) -> pl.Series:
-    iso = cells.str.extract(r"^([12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d)?)$")
-    iso = iso.str.replace("T", " ", literal=True)
+    is_iso = cells.str.contains(r"^[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d:\d\d)?$")
+    iso = cells.set(~is_iso, None).str.replace("T", " ", literal=True)
     layout = _ISO_FORMATS[19 if iso.str.contains(":", literal=True).any() else 10]
     return iso.str.to_datetime(layout, time_unit="us", strict=False)
 

@@ -15,7 +15,6 @@ from app.tables.inference.dates import AmbiguousDatesError, look_like_dates, rea
 from app.tables.inference.numbers import (
     Floats,
     ParsedNumbers,
-    cast_numbers,
     mostly_words,
     parse_numbers,
     sample_of,
@@ -25,6 +24,7 @@ from app.tables.inference.roles import digits_type, header_role, words_type
 from app.tables.labels import merge_spellings, read_labels, replaced
 from app.tables.options import ReadOptions, Source
 from app.tables.profiling import grade_scale
+from app.tables.threads import each_column
 from app.tables.wording import row_list
 
 _SAMPLE = 60
@@ -48,10 +48,9 @@ def type_columns(
     """`rows` are the cells' row numbers in the file, for messages."""
     names = [cells.name for cells in columns]
     wanted = {find_column(names, name): chosen for name, chosen in options.types.items()}
-    drafts = [
-        _draft(cells, cast, wanted.get(cells.name), rows, options)
-        for cells, cast in zip(columns, cast_numbers(columns), strict=True)
-    ]
+    drafts = each_column(
+        lambda cells: _draft(cells, wanted.get(cells.name), rows, options), columns, len(rows)
+    )
     # Numbers wait for each other, because one column's 12,5 settles another's 1.234.
     numeric = [draft for draft in drafts if isinstance(draft, ParsedNumbers)]
     written = [parsed for parsed in numeric if parsed.with_comma is not None]
@@ -76,21 +75,17 @@ def type_columns(
 
 
 def _draft(
-    cells: pl.Series,
-    cast: Floats,
-    wanted: ColumnType | None,
-    rows: NDArray[np.int64],
-    options: ReadOptions,
+    cells: pl.Series, wanted: ColumnType | None, rows: NDArray[np.int64], options: ReadOptions
 ) -> TypedColumn | ParsedNumbers:
     if wanted == "number":
-        return parse_numbers(cells, cast)
+        return parse_numbers(cells)
     if wanted == "date":
         return _as_dates(cells, options, serials=True)
     role = header_role(cells.name)
     if wanted or role == "person_id":
         typed = _as_labels(cells, wanted or "id", rows)
         return typed if wanted else _or_empty(typed)
-    parsed = None if role == "name" or mostly_words(cells, cast) else parse_numbers(cells, cast)
+    parsed = None if role == "name" or mostly_words(cells) else parse_numbers(cells)
     if parsed is not None and parsed.is_numeric():
         found = digits_type(cells, parsed.likeliest(), role)
         return parsed if found == "number" else _as_labels(cells, found, rows)

@@ -61,20 +61,29 @@ def without_flagged_zeros(
     columns: Sequence[TypedColumn], rows: NDArray[np.int64]
 ) -> tuple[dict[str, pl.Series], list[Notice]]:
     """New values for the score columns whose zeros all fall on rows flagged absent or void."""
-    flagged = np.zeros(len(rows), bool)
-    for column in columns:
-        has_words = column.values.null_count() > column.cells.null_count()
-        if column.type in ("category", "text") or has_words:
-            flagged |= column.cells.str.contains(_FLAGGED).fill_null(False).to_numpy()
+    worded = [
+        column.cells
+        for column in columns
+        if column.type in ("category", "text")
+        or column.values.null_count() > column.cells.null_count()
+    ]
+
+    def are_flagged(indices: NDArray[np.intp]) -> bool:
+        flagged = np.zeros(len(indices), bool)
+        for cells in worded:
+            flagged |= cells.gather(indices).str.contains(_FLAGGED).fill_null(False).to_numpy()
+        return bool(flagged.all())
+
     changed, notices = {}, []
-    for column in columns if flagged.any() else []:
+    for column in columns if worded else []:
         name = column.values.name
-        if column.type != "number" or header_role(name) == "tally":
+        if column.type != "number" or column.values.min() != 0 or header_role(name) == "tally":
             continue
         values = column.values.to_numpy()
         zeros = values == 0
-        is_score = (values > 1).any() and not (values < 0).any()
-        if is_score and zeros.any() and flagged[zeros].all():
+        # The first zero alone rules out most columns.
+        at = np.flatnonzero(zeros)
+        if (values > 1).any() and are_flagged(at[:1]) and are_flagged(at):
             changed[name] = column.values.set(pl.Series(zeros), None)
             message = (
                 f"Column {name!r}: read 0 as missing in {row_list(rows[zeros])}, flagged as "

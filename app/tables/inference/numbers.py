@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,6 +20,7 @@ from app.tables.wording import quoted
 Floats = NDArray[np.float64]
 
 _SAMPLE, _UNIT_SAMPLE = 200, 20
+_GOLDEN_RATIO = 0.6180339887
 _SIMPLE = r"^-?[0-9]+([.,][0-9]+)?$"
 _NOT_FINITE = frozenset({"nan", "inf", "infinity", "∞"})
 # With no more different numbers than this, a word that recurs is one more level: K, 1, 2, 3, 4+.
@@ -68,23 +68,16 @@ class ParsedNumbers:
         return words <= 0.5 * numbers
 
 
-def cast_numbers(columns: Sequence[pl.Series]) -> list[Floats]:
-    """Each column's plain numbers, in one call so that polars can share out the work."""
-    frame = pl.DataFrame([cells.alias(str(index)) for index, cells in enumerate(columns)])
-    return [values.to_numpy() for values in frame.cast(pl.Float64, strict=False)]
-
-
 def sample_of(cells: pl.Series, size: int) -> list[str]:
-    """At most `size` filled cells, evenly spaced."""
-    present = cells.drop_nulls()
-    return present.gather_every(len(present) // size + 1).to_list()
+    return _spread(cells, size).to_list()
 
 
-def mostly_words(cells: pl.Series, cast: Floats) -> bool:
+def mostly_words(cells: pl.Series) -> bool:
     """A quick look, to spare a column of names from being parsed cell by cell."""
-    if 2 * np.count_nonzero(~np.isnan(cast)) >= len(cells) - cells.null_count():
+    spread = _spread(cells, _SAMPLE)
+    if 2 * spread.cast(pl.Float64, strict=False).count() >= len(spread):
         return False
-    sample = Counter(sample_of(cells, _SAMPLE))
+    sample = Counter(spread)
     numbers = {text for text in sample if re.match(_SIMPLE, text) or parse_number(text)}
     words = sum(count for text, count in sample.items() if text not in numbers and _is_word(text))
     return words > 3 * sum(sample[text] for text in numbers) + 1
@@ -93,8 +86,8 @@ def mostly_words(cells: pl.Series, cast: Floats) -> bool:
 def parse_numbers(
     cells: pl.Series, cast: Floats | None = None, *, both_marks: bool = False
 ) -> ParsedNumbers:
-    values = cast_numbers([cells])[0] if cast is None else cast
-    unread = ~(np.abs(values) <= LARGEST_NUMBER)
+    values = cells.cast(pl.Float64, strict=False).to_numpy() if cast is None else cast
+    unread = ~((values <= LARGEST_NUMBER) & (values >= -LARGEST_NUMBER))
     if np.count_nonzero(unread) == cells.null_count() and not both_marks:
         return ParsedNumbers(cells, values)
     values = np.where(unread, np.nan, values)
@@ -147,6 +140,14 @@ def settle(
         f"{mark!r}, to suit the rest of the file; set `decimal` to change that."
     )
     return parsed.likeliest(mark), [Notice(code="decimal_assumed", message=message)]
+
+
+def _spread(cells: pl.Series, size: int) -> pl.Series:
+    """At most `size` filled cells, scattered: even steps could meet one item of a long table."""
+    present = cells.drop_nulls()
+    if len(present) <= size:
+        return present
+    return present.gather(np.sort(np.arange(size) * _GOLDEN_RATIO % 1 * len(present)).astype(int))
 
 
 def _parse_written(cells: pl.Series) -> ParsedNumbers:

@@ -42,12 +42,15 @@ def header_role(header: str) -> Role | None:
 
 def digits_type(cells: pl.Series, numbers: NDArray[np.float64], role: Role | None) -> ColumnType:
     """Whether a column that reads as numbers measures something, or is an id or a code."""
+    if (numbers[:_FEW_ROWS] > np.floor(numbers[:_FEW_ROWS])).any():
+        return "number"
     present = numbers[~np.isnan(numbers)] if np.isnan(numbers).any() else numbers
     if not len(present) or present.min() < 0 or (present != np.floor(present)).any():
         return "number"
     # 05 may be a score or a month, but nobody pads a measurement to 005.
-    is_long = (cells.str.len_bytes() > 2).any()
-    padded = is_long and cells.str.contains(r"""^[\s='"]*[0０]\d\d+[\s"]*$""").any()
+    lengths = cells.str.len_bytes().fill_null(0).to_numpy()
+    has_room = ((lengths > 3) | ((lengths == 3) & (numbers < 100))).any()
+    padded = has_room and cells.str.contains(r"""^[\s='"]*[0０]\d\d+[\s"]*$""").any()
     largest = present.max()
     if largest >= 1e15 and cells.str.contains(r"^\W*\d{16,}\W*$").any():
         return "id"

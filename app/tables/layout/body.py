@@ -13,14 +13,14 @@ from app.errors import InvalidInputError
 from app.tables.columns import fold
 from app.tables.inference.roles import header_role
 from app.tables.layout.rows import Row, filled_counts, look_at
-from app.tables.vocabulary import ANNOTATION, NAMES_TOO, NOTE, TEST_STUDENTS, UNITS
+from app.tables.vocabulary import ANNOTATION, GROUP_HEADING, NAMES_TOO, NOTE, TEST_STUDENTS, UNITS
 
 EDGE_ROWS = 40
 # Rows of one odd kind are looked at one by one only while they are few enough to be odd.
 _MAX_ODD_CELLS = 200_000
 
 _MAX_ANNOTATIONS = 6
-_SENTENCE = 40
+_SENTENCE, _PHRASE = 40, 10
 _IDENTIFYING = ("person_id", "person", "row_number")
 
 
@@ -61,7 +61,9 @@ class Body:
         return self.numeric - self.identity
 
     def follows_blank(self, row: Row) -> bool:
-        return row.index > 0 and bool(self.blank[row.index - 1])
+        """Whether a blank row sets it apart, as it doesn't in a double-spaced table."""
+        spaced = len(self.top) > 2 and all(self.blank[other.index - 1] for other in self.top[1:])
+        return row.index > 0 and bool(self.blank[row.index - 1]) and not spaced
 
     def is_nobody(self, row: Row, label: int) -> bool:
         """Whether, but for the label in this column, the row lacks what identifies a data row."""
@@ -127,8 +129,10 @@ def notes(body: Body, summaries: set[int]) -> list[int]:
         if not _is_note(body, row, set_apart=after_summary or body.follows_blank(row)):
             break
         found.append(row.index)
+    lists_groups = any(_names_group(row) for row in body.top if len(row.filled) > 1)
     for row in body.rows_where(filled_counts(body.cells) == 1):
         heading = len(body.usual) > 2 and min(body.usual) in row.words & body.numeric
+        heading |= _names_group(row) and not lists_groups
         if heading or (row.words and row.is_labelled):
             found.append(row.index)
     return found
@@ -187,7 +191,10 @@ def _gives_units(body: Body, row: Row) -> bool:
         return True
     # Words in every column of numbers, and no name that could be a student's.
     nameless = not body.identity or bool(body.identity & body.numeric)
-    return nameless and len(worded) > 1 and row.filled >= body.numeric & body.usual
+    # An absentee's excuse repeats; a survey's questions differ from column to column.
+    phrases = {row.cells[column] for column in worded if len(row.cells[column]) > _PHRASE}
+    explains = len(phrases) > max(1, len(worded) // 2)
+    return (nameless or explains) and len(worded) > 1 and row.filled >= body.numeric & body.usual
 
 
 def _is_note(body: Body, row: Row, *, set_apart: bool) -> bool:
@@ -195,7 +202,8 @@ def _is_note(body: Body, row: Row, *, set_apart: bool) -> bool:
         return False
     first = min(row.filled)
     announced = row.is_labelled or bool(re.match(NOTE, fold(row.first)))
-    if body.top and all(other.is_labelled for other in body.top[:3]):
+    recurs = sum(other.first == row.first for other in body.top) > 1 and not row.is_labelled
+    if recurs or (body.top and all(other.is_labelled for other in body.top[:3])):
         announced = False  # The data itself reads that way.
     sparse = 2 * len(row.filled) <= len(body.usual)
     if row.numbers & body.numeric:
@@ -204,7 +212,13 @@ def _is_note(body: Body, row: Row, *, set_apart: bool) -> bool:
         return first in row.words and (anonymous or (announced and (sparse or set_apart)))
     if announced:
         return sparse or set_apart or bool(row.words & body.numeric)
+    if set_apart and len({row.cells[column] for column in row.words & body.measures}) > 1:
+        return True  # A legend, or the header of some statistics.
     return sparse and (set_apart or first in body.numeric & row.words or len(row.first) > _SENTENCE)
+
+
+def _names_group(row: Row) -> bool:
+    return bool(re.fullmatch(GROUP_HEADING, fold(row.first)))
 
 
 def _is_bracketed(text: str) -> bool:
