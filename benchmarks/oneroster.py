@@ -10,8 +10,6 @@ import io
 import os
 import subprocess
 import tempfile
-import threading
-import time
 import uuid
 import zipfile
 from collections import Counter
@@ -26,6 +24,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.measure import markdown_table
+from benchmarks.resources import watched
 from tests.deployment import Deployment, eventually, ok
 from tests.oneroster import steps
 from tests.oneroster.school import three_cohorts
@@ -102,32 +101,11 @@ def synthetic_bundle(students: int) -> tuple[bytes, float]:
     return buffer.getvalue(), float(scores[number == ITEMS - 1].mean())
 
 
-def usage(process: int) -> np.ndarray:
-    """Megabytes and CPU seconds of a process and all below it. Shared pages count once."""
-    total, folder = np.zeros(2), Path(f"/proc/{process}")
-    with suppress(OSError, IndexError):
-        kilobytes = int((folder / "smaps_rollup").read_text().split("Pss:")[1].split()[0])
-        ticks = sum(map(int, (folder / "stat").read_text().rpartition(")")[2].split()[11:15]))
-        total += kilobytes / 1024, ticks / os.sysconf("SC_CLK_TCK")
-        for children in folder.glob("task/*/children"):
-            total += sum(usage(int(child)) for child in children.read_text().split())
-    return total
-
-
 def time_bundle(api: Any, students: int) -> list[object]:
     bundle, mean_final = synthetic_bundle(students)
-    samples, done = [usage(api.process.pid)], threading.Event()
-
-    def watch() -> None:
-        while not done.wait(0.1):
-            samples.append(usage(api.process.pid))
-
-    threading.Thread(target=watch, daemon=True).start()
-    start = time.perf_counter()
-    dataset = ok(steps.send_bundle(api, bundle), 201)
-    seconds = time.perf_counter() - start
-    done.set()
-    peak, cpu = np.max([*samples, usage(api.process.pid)], axis=0) - (0, samples[0][1])
+    (seconds, cpu, peak), dataset = watched(
+        api.process.pid, lambda: ok(steps.send_bundle(api, bundle), 201)
+    )
     assert dataset["row_count"] == students
     assert abs(dataset["columns"][-1]["mean"] - mean_final) < 1e-6
     sizes = f"{students:,}", f"{students * ITEMS:,}", round(len(bundle) / 2**20)
