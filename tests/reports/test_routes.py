@@ -124,6 +124,26 @@ def test_a_forecast_version_is_drawn_for_the_series_that_is_asked_for(api):
 
 
 @sqlite_only
+def test_forecasts_are_overlaid_even_if_one_is_too_short_to_test(api):
+    name = unique()
+
+    def train(periods, pupils):
+        rows = [{"period": period, "pupils": pupils} for period in periods]
+        fields = {"target": "pupils", "time_column": "period", "algorithm": "auto"}
+        return api.train(api.upload(rows), model=name, **fields)
+
+    base = address(train([2020], 0))
+    train(range(2015, 2023), 400)
+    train(["2020-01", "2020-02", "2020-03"], 400)
+
+    assert ok(api.get(f"{base}/summary"))["verdict"] == "untested"
+    assert "Not tested" in Card(api.get(f"{base}/card")).texts
+    for plot in ("forecast", "fit-error"):
+        assert {"2015", "version 2 (auto)"} <= set(said(api.get(f"{base}/plots/{plot}?against=2")))
+    problem(api.get(f"{base}/plots/forecast?against=3"), 422, "not_comparable")
+
+
+@sqlite_only
 def test_a_sent_series_is_drawn_in_time_order(api):
     def send(*series):
         return api.post("/v1/forecasts/plot", json={"series": series, "horizon": 2})
