@@ -1,9 +1,9 @@
 """What missing features cost, measured by blanking them on held-out rows.
 
 There are too many sets of features to try each. So every set gets a *severity*, the root mean
-square of the sum of the shifts that its features cause alone, and a ladder of sets from mild to
-total is tried for real. A row is treated like the worst tried set up to the first at least as
-severe as its own.
+square of the sum of the shifts that its features cause alone, each scaled by the doubt about its
+stand-in. A ladder of sets from mild to total is tried for real, and a row is treated like the worst
+tried set up to the first at least as severe as its own.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 
 from app.engine.estimator import BoolArray, FloatArray, IntArray
+from app.engine.stand_ins import StandIns
 
 # A shift under this share of the held-out error adds under 2% to it.
 NEGLIGIBLE = 0.2
@@ -24,21 +25,15 @@ _SHRINKS = np.linspace(0, 1, 21)
 class GapCosts:
     """Step 0 is no gap worth the name; each later step is at least as costly as the one before."""
 
-    shifts: FloatArray  # (r, f): the severity of a 0/1 set s of features is |shifts @ s|
+    shifts: FloatArray  # (r, f): the severity of doubts d (f,) is |shifts @ d|
     severities: FloatArray  # (steps,) ascending: the most that each step covers
     errors: FloatArray  # (steps, n) ascending absolute errors; (steps, 0) for classes
     shrinks: FloatArray  # (steps,) the prior's share in the probabilities; 0 for values
     prior: FloatArray  # (k,)
 
-    def steps(self, missing: BoolArray) -> IntArray:
-        """The step (m,) of each row's missing features (m, f)."""
-        return self._step(_severity(self.shifts, missing))
-
-    def alone(self) -> IntArray:
-        """The step (f,) of a row that lacks just that feature."""
-        return self._step(np.linalg.norm(self.shifts, axis=0))
-
-    def _step(self, severity: FloatArray) -> IntArray:
+    def steps(self, doubts: FloatArray) -> IntArray:
+        """The step (m,) for each row's doubts (m, f) about its features."""
+        severity = _severity(self.shifts, doubts)
         # A tried set must land on its own step, whatever the rounding.
         found = np.searchsorted(self.severities, severity * (1 - 1e-9))
         return np.minimum(found, len(self.severities) - 1)
@@ -54,17 +49,18 @@ class GapCosts:
         y: FloatArray,
         shifts: FloatArray,
         prior: FloatArray,
+        stand_ins: StandIns,
     ) -> Self:
         """Try a ladder of sets on held-out targets y (n, k).
 
         `blanked` maps sets of features (s, f) to the predictions (s, n, k) made without them.
-        `shifts` (f, m, k) is how far blanking each feature alone moved m held-out predictions.
+        `shifts` (f, m, k) is how far each feature's mean, in its place, moved m predictions.
         """
         flat = shifts.reshape(len(shifts), -1).T / np.sqrt(shifts[0].size)
         # The triangular factor gives the same lengths and keeps nothing of any one row.
         factor = np.asarray(np.linalg.qr(flat, mode="r"))
-        sets = _ladder(factor)
-        severities = _severity(factor, sets)
+        sets = _ladder(factor, stand_ins.columns)
+        severities = _severity(factor, stand_ins.doubts(sets))
         predictions = blanked(sets)
         severities[0] = NEGLIGIBLE * np.sqrt(np.mean((predictions[0] - y) ** 2))
         kept = [0, *(i for i in np.argsort(severities) if severities[i] > severities[0])]
@@ -78,13 +74,13 @@ class GapCosts:
         return cls(factor, severities[kept], errors, np.maximum.accumulate(shrinks), prior)
 
 
-def _severity(shifts: FloatArray, sets: BoolArray) -> FloatArray:
+def _severity(shifts: FloatArray, doubts: FloatArray) -> FloatArray:
     """No less than any one member's, since shifts that cancel on paper may not in the model."""
-    together = np.linalg.norm(sets @ shifts.T, axis=1)
-    return np.asarray(np.maximum(together, (sets * np.linalg.norm(shifts, axis=0)).max(axis=1)))
+    together = np.linalg.norm(doubts @ shifts.T, axis=1)
+    return np.asarray(np.maximum(together, (doubts * np.linalg.norm(shifts, axis=0)).max(axis=1)))
 
 
-def _ladder(shifts: FloatArray) -> BoolArray:
+def _ladder(shifts: FloatArray, informants: IntArray) -> BoolArray:
     """No feature; the weightiest alone; and ever more of the weightiest, lightest and latest."""
     alone = np.linalg.norm(shifts, axis=0)
     count = len(alone)
@@ -97,9 +93,11 @@ def _ladder(shifts: FloatArray) -> BoolArray:
             rank < sizes,
             rank >= sizes,
             np.arange(count) >= count - sizes,
+            np.arange(count) >= sizes,
         ]
     )
-    return np.unique(sets & (alone > 0), axis=0)
+    # A feature that the model ignores may still inform another's stand-in.
+    return np.unique(sets & ((alone > 0) | np.isin(np.arange(count), informants)), axis=0)
 
 
 def _best_shrink(probabilities: FloatArray, y: FloatArray, prior: FloatArray) -> float:

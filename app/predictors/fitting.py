@@ -8,6 +8,7 @@ import polars as pl
 
 from app.engine.estimator import FloatArray, IntArray, Progress, no_progress
 from app.engine.learning import Learned, learn
+from app.engine.stand_ins import StandIns
 from app.errors import InvalidInputError
 from app.notices import Notice
 from app.predictors.assessment import Outcomes
@@ -70,7 +71,8 @@ def fit_predictor(
     units = learned.rows if groups is None else groups[learned.rows]
     outcomes = Outcomes(target, y[learned.rows], target.clip(learned.held_out), units)
     performance = outcomes.performance(learned.baseline)
-    held_out = HeldOut(sample.codes, y, folds, learned.fold_ensembles, encoder, target)
+    stand_ins = StandIns.fit(sample.codes, np.array([f.has_order for f in sample.features]))
+    held_out = HeldOut(sample.codes, y, folds, learned.fold_ensembles, encoder, target, stand_ins)
     rng = np.random.default_rng(spec.seed)
     errors = np.sort(np.abs(outcomes.predicted - outcomes.y)[:, 0])
     predictor = Predictor(
@@ -83,6 +85,7 @@ def fit_predictor(
         typical=_typical_row(sample.features, sample.codes),
         errors=np.empty(0) if target.classes else errors,
         gaps=held_out.gap_costs(rng),
+        stand_ins=stand_ins,
     )
     scored_rows = sample.rows[learned.rows]
     report = ModelReport(

@@ -10,13 +10,14 @@ from app.engine.estimator import BoolArray, FloatArray, IntArray
 from app.engine.gaps import GapCosts
 from app.engine.metrics import row_losses
 from app.engine.splitting import Fold
+from app.engine.stand_ins import StandIns
 from app.predictors.features import Encoder
 from app.predictors.target import Target
 
 # Rows tried for each feature: as many as this many multiply-adds allow, within bounds.
 EFFORT = 1e9
 MIN_ROWS, MAX_ROWS = 20, 1000
-# The ladder of gaps has some 25 sets, and its intervals need enough rows for a far quantile.
+# The ladder of gaps has some 30 sets, and its intervals need enough rows for a far quantile.
 MIN_GAP_ROWS, MAX_GAP_ROWS = 500, 2000
 BLOCK_CELLS = 2_000_000
 
@@ -31,6 +32,7 @@ class HeldOut:
     ensembles: Sequence[Ensemble]
     encoder: Encoder
     target: Target
+    stand_ins: StandIns
 
     def importance(self, rng: np.random.Generator) -> FloatArray:
         """(f,) the rise in RMSE or log loss when a feature takes other rows' values."""
@@ -43,13 +45,17 @@ class HeldOut:
 
     def gap_costs(self, rng: np.random.Generator) -> GapCosts:
         rows = self._some_rows(self._affordable, rng)
-        alone = self._predict(rows, self._none_then_each, None)
+        alone = self._predict(rows, self._none_then_each, np.nan)
         shifts = alone[1:] - alone[0]
         # Where blank is the usual thing, the ordinary errors are already those of blank rows.
         shifts[np.isnan(self.codes).mean(axis=0) > 0.5] = 0
         rows = self._some_rows(int(np.clip(2 * self._affordable, MIN_GAP_ROWS, MAX_GAP_ROWS)), rng)
         return GapCosts.measure(
-            lambda sets: self._predict(rows, sets, None), self.y[rows], shifts, self.y.mean(axis=0)
+            lambda sets: self._predict(rows, sets, np.nan, stand_in=True),
+            self.y[rows],
+            shifts,
+            self.y.mean(axis=0),
+            self.stand_ins,
         )
 
     @property
@@ -66,21 +72,23 @@ class HeldOut:
         rows = np.concatenate([fold.test for fold in self.folds])
         return rows if len(rows) <= count else rng.choice(rows, count, replace=False)
 
-    def _predict(self, rows: IntArray, sets: BoolArray, donors: FloatArray | None) -> FloatArray:
-        """(s, m, k): predictions for `rows` with each set of features blank, or the donors'."""
+    def _predict(
+        self, rows: IntArray, sets: BoolArray, others: FloatArray | float, *, stand_in: bool = False
+    ) -> FloatArray:
+        """(s, m, k): predictions for `rows` with each set of features taken from `others`."""
+        codes = self.codes[rows]
+        replacements = np.broadcast_to(others, codes.shape)
         predictions = np.empty((len(sets), len(rows), self.y.shape[1]))
         for fold, ensemble in zip(self.folds, self.ensembles, strict=True):
             own = np.flatnonzero(np.isin(rows, fold.test))
             if len(own) == 0:
                 continue
-            X = self.encoder.expand(self.codes[rows[own]])
-            others = np.nan if donors is None else self.encoder.expand(donors[own])
-            block = max(1, BLOCK_CELLS // X.size)
+            block = max(1, BLOCK_CELLS // (len(own) * len(self.encoder.sources)))
             for start in range(0, len(sets), block):
-                changed = np.where(
-                    sets[start : start + block, None, self.encoder.sources], others, X
-                )
-                outputs = ensemble.predict(changed.reshape(-1, X.shape[1]))
+                changed = np.where(sets[start : start + block, None], replacements[own], codes[own])
+                flat = changed.reshape(-1, codes.shape[1])
+                flat = self.stand_ins.fill(flat)[0] if stand_in else flat
+                outputs = ensemble.predict(self.encoder.expand(flat))
                 predictions[start : start + block, own] = outputs.reshape(
                     len(changed), len(own), -1
                 )

@@ -13,6 +13,7 @@ from app.engine.estimator import BoolArray, FloatArray, IntArray
 from app.engine.explanations import fixed_orders, shapley_values
 from app.engine.gaps import GapCosts
 from app.engine.intervals import conformal_radius
+from app.engine.stand_ins import StandIns
 from app.predictors.artifact import Artifact
 from app.predictors.cautions import NO_SKILL, Caution, cell_cautions, gap_cautions, no_interval
 from app.predictors.features import UNSEEN, Encoder, Feature
@@ -51,6 +52,7 @@ class Predictor:
     typical: FloatArray  # (f,) the codes of a made-up row: means and commonest levels
     errors: FloatArray  # ascending absolute errors of the held-out rows; empty for classes
     gaps: GapCosts
+    stand_ins: StandIns
 
     @classmethod
     def from_artifact(cls, artifact: Artifact) -> Self:
@@ -65,6 +67,7 @@ class Predictor:
             typical=arrays["typical"],
             errors=arrays["errors"],
             gaps=GapCosts(**{f.name: arrays[f"gaps.{f.name}"] for f in fields(GapCosts)}),
+            stand_ins=StandIns(**{f.name: arrays[f"stand_ins.{f.name}"] for f in fields(StandIns)}),
         )
 
     def to_artifact(self, extra: Mapping[str, NDArray[Any]]) -> Artifact:
@@ -82,6 +85,7 @@ class Predictor:
             "typical": self.typical,
             "errors": self.errors,
             **{f"gaps.{f.name}": getattr(self.gaps, f.name) for f in fields(GapCosts)},
+            **{f"stand_ins.{f.name}": getattr(self.stand_ins, f.name) for f in fields(StandIns)},
             **extra,
         }
         return Artifact("predictor", manifest, arrays)
@@ -107,7 +111,8 @@ class Predictor:
     @cached_property
     def leaned_on(self) -> BoolArray:
         """(f,) the features whose absence alone makes a prediction less certain."""
-        return self.gaps.alone() > 0
+        each = np.eye(len(self.features), dtype=np.bool_)
+        return self.gaps.steps(self.stand_ins.doubts(each)) > 0
 
     def predict_rows(
         self, rows: Sequence[Row], *, coverage: float = DEFAULT_COVERAGE, explain: bool = False
@@ -193,7 +198,8 @@ class Predictor:
         missing = np.isnan(codes) | (codes == self._unseen_codes)
         steps = None
         if missing.any():
-            codes, steps = np.where(missing, np.nan, codes), self.gaps.steps(missing)
+            codes, doubts = self.stand_ins.fill(np.where(missing, np.nan, codes))
+            steps = self.gaps.steps(doubts)
         with np.errstate(all="ignore"):
             outputs = self.ensemble.predict(self.encoder.expand(codes))
         # Only a value absurdly far out of range can overflow, and its row carries that warning.

@@ -179,3 +179,23 @@ def test_a_suppressed_groups_figures_cannot_be_had_by_subtraction(sizes, shown):
     assert len(groups) == shown
     assert min(counted) >= 10
     assert sum(sizes) - sum(counted) >= (0 if shown == 3 else 10)
+
+
+def test_earlier_marks_still_flag_students_when_the_latest_are_missing():
+    rng = np.random.default_rng(0)
+    marks = (rng.normal(60, 12, (900, 1)) + rng.normal(0, 3, (900, 6)).cumsum(axis=1)).round()
+    names = ["w1", "w2", "w3", "w4", "w5", "final"]
+    then, final = dict(zip(names, marks[:400].T, strict=True)), marks[400:, -1]
+    values, classes = load(train(then)), load(train(then, pass_mark=55))
+    for known in (4, 3, 1, 0):
+        rows = [
+            dict.fromkeys(names[:5]) | dict(zip(names, row[:known], strict=False))
+            for row in marks[400:].tolist()
+        ]
+        low, high = np.array([[*p["interval"].values()] for p in values.predict_rows(rows)]).T
+        answers = classes.predict_rows(rows)
+        flagged = np.array([answer["value"] == "fail" for answer in answers])
+
+        assert 0.86 < np.mean((low <= final) & (final <= high)) < 0.97
+        assert flagged[final < 55].mean() > 0.6 or known == 0
+        assert "less_certain" in codes_of(answers[0]["warnings"])

@@ -1,35 +1,34 @@
 """Runs the checks for leaks on a sample, and says what was left out and why."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from app.engine.estimator import BoolArray, FloatArray, IntArray
+from app.engine.estimator import FloatArray
 from app.notices import Notice
 from app.predictors.candidates import no_features
-from app.predictors.features import Feature
-from app.predictors.leakage.copies import FEW_ROWS, MAX_BANDS, looks_up, rescaled, same_order
-from app.predictors.leakage.formulas import Parts
+from app.predictors.leakage.copies import FEW_ROWS, rescaled
+from app.predictors.leakage.evidence import (
+    Evidence,
+    copies_of,
+    gather,
+    is_mark,
+    parts_of,
+    some_rows,
+)
 from app.predictors.leakage.titles import (
-    families_of,
     goes_with,
     is_nearly_made_of,
     titled_course_total,
-    titled_total,
 )
 from app.predictors.leakage.totals import find_terms, find_totals, is_sum_of
 from app.predictors.planning import Plan
 from app.predictors.report import Exclusion
 from app.predictors.sample import Sample
-from app.predictors.spec import LARGEST_NUMBER
 from app.tables.table import Table
 from app.tables.wording import listed
 
-# An exact rule shows in this many rows as well as in a million.
-MAX_ROWS = 600
-# The accepted chance that any of a table's honest columns lines up with the target by luck.
-CHANCE = 0.01
 # From this many rows, even close marks don't split the classes alike by luck.
 MANY_ROWS = 100
 MAX_SCORES_TRIED = 4
@@ -38,25 +37,13 @@ MAX_SCORES_TRIED = 4
 _Leaks = dict[int, tuple[str, str]]
 
 
-@dataclass(frozen=True)
-class _Evidence:
-    """The rows that the checks look at."""
-
-    target: str
-    features: Sequence[Feature]
-    codes: FloatArray  # (n, f)
-    # Number columns that are not features: a total may be made of them all the same.
-    others: dict[str, FloatArray]
-    titled: list[int]  # features whose headers say that they are totals
-
-
 def screen(table: Table, plan: Plan, sample: Sample) -> Sample:
     """Drop the features that give the target away. Named ones, and a sole one, stay."""
     features, name = sample.features, sample.target.name
     if len(features) == 1:
         return sample
-    rows = _some_rows(sample)
-    evidence = _gather(table, sample, rows)
+    rows = some_rows(sample)
+    evidence = gather(table, sample, rows)
     if sample.scores is None:
         two = len(sample.target.classes) == 2
         leaks, notices = _class_leaks(
@@ -74,7 +61,7 @@ def screen(table: Table, plan: Plan, sample: Sample) -> Sample:
         )
         notices, leaks = [Notice(code="leak_kept", message=message)], {}
     elif leaks:
-        message = f"Left out {names}: they give {name!r} away. `features` overrides this."
+        message = f"Left out {names}, which would give {name!r} away. `features` overrides this."
         notices.insert(0, Notice(code="leaks_excluded", message=message))
     if not plan.candidates.named:
         numbering = ("id", "It numbers the rows.")
@@ -99,42 +86,14 @@ def screen(table: Table, plan: Plan, sample: Sample) -> Sample:
     )
 
 
-def _some_rows(sample: Sample) -> IntArray:
-    """At random, but with enough of every class to judge by."""
-    order = np.random.default_rng(0).permutation(len(sample.actual))
-    classes = range(len(sample.target.classes))
-    rare = [order[sample.actual[order] == index][:30] for index in classes]
-    return np.unique(
-        np.concatenate([order[: max(MAX_ROWS, min(3 * len(sample.features), 1000))], *rare])
-    )
-
-
-def _gather(table: Table, sample: Sample, rows: IntArray) -> _Evidence:
-    features, target = sample.features, sample.target.name
-    taken = {target, *(feature.name for feature in features)}
-    others = {}
-    for column in table.columns:
-        if column.type == "number" and column.name not in taken:
-            values = table.frame[column.name].gather(sample.rows[rows]).to_numpy()
-            others[column.name] = np.where(np.abs(values) <= LARGEST_NUMBER, values, np.nan)
-    # Only a table built from a roster has roles, and its averages never hold the target.
-    from_roster = any(column.role for column in table.columns)
-    titled = [
-        j
-        for j, feature in enumerate(features)
-        if (feature.ordered or not feature.levels) and titled_total(feature.name, target)
-    ]
-    return _Evidence(target, features, sample.codes[rows], others, [] if from_roster else titled)
-
-
 def _score_leaks(
-    evidence: _Evidence, y: FloatArray, passed: FloatArray | None
+    evidence: Evidence, y: FloatArray, passed: FloatArray | None
 ) -> tuple[_Leaks, list[Notice]]:
-    copies = _copies(evidence, y)
+    copies = copies_of(evidence, y)
     if passed is not None:
         # The score is known, so a mark that is no copy of it splits pass from fail on merit.
-        splits = _copies(evidence, passed, classes=True)
-        copies += [j for j in splits if not _is_mark(evidence, j, passed)]
+        splits = copies_of(evidence, passed, classes=True)
+        copies += [j for j in splits if not is_mark(evidence, j, passed)]
     leaks = _determining(evidence, copies)
     leaks |= _totals(evidence, y, leaks)
     by_header, notices = _judge_titled(evidence, y, leaks, classes=False)
@@ -142,13 +101,13 @@ def _score_leaks(
 
 
 def _class_leaks(
-    evidence: _Evidence, y: FloatArray, *, ordered: bool
+    evidence: Evidence, y: FloatArray, *, ordered: bool
 ) -> tuple[_Leaks, list[Notice]]:
     """Behind a class such as `passed` there may be a score, and totals are computed from that."""
     features, codes = evidence.features, evidence.codes
-    copies = _copies(evidence, y, ordered=ordered, classes=True)
+    copies = copies_of(evidence, y, ordered=ordered, classes=True)
     leaks = _determining(evidence, copies)
-    marks = [j for j in copies if _is_mark(evidence, j, y)]
+    marks = [j for j in copies if is_mark(evidence, j, y)]
     if not marks:
         by_header, notices = _judge_titled(evidence, y, leaks, classes=True)
         return leaks | by_header, notices
@@ -178,19 +137,9 @@ def _class_leaks(
     return leaks, _arithmetic(evidence, kept, codes[:, score]) + notices
 
 
-def _determining(evidence: _Evidence, copies: Sequence[int]) -> _Leaks:
+def _determining(evidence: Evidence, copies: Sequence[int]) -> _Leaks:
     reason = f"It is a copy of {evidence.target!r}, or alone determines it."
     return dict.fromkeys(copies, ("determines_target", reason))
-
-
-def _is_mark(evidence: _Evidence, j: int, classes: FloatArray) -> bool:
-    """A number that varies within every class, unlike a flag, credits earned or a resit mark."""
-    x = evidence.codes[:, j]
-    within = [x[(classes == each) & ~np.isnan(x)] for each in np.unique(classes)]
-    if evidence.features[j].levels or any(len(each) == 0 for each in within):
-        return False
-    varies = all(len(each) < 5 or np.ptp(each) > 0 for each in within)
-    return varies and len(np.unique(np.concatenate(within))) > MAX_BANDS
 
 
 def _unlike(codes: FloatArray, columns: Sequence[int]) -> list[int]:
@@ -202,54 +151,9 @@ def _unlike(codes: FloatArray, columns: Sequence[int]) -> list[int]:
     return kept
 
 
-def _copies(
-    evidence: _Evidence,
-    y: FloatArray,
-    *,
-    ordered: bool = True,
-    classes: bool = False,
-    by_blanks: bool = True,
-) -> list[int]:
-    features, codes = evidence.features, evidence.codes
-    limit = np.log(CHANCE / len(features))
-
-    def is_copy(feature: Feature, x: FloatArray) -> bool:
-        chances = [
-            same_order(x, y, x_ordered=feature.ordered or not feature.levels, y_ordered=ordered)
-        ]
-        if classes:
-            chances += [looks_up(x, y), looks_up(y, x)]
-        if by_blanks and (blank := np.isnan(x)).any() and not blank.all():
-            # A resit mark is blank exactly for those who passed. Work that was never handed in
-            # is blank for the lowest scorers, but as a cause.
-            lowest = not classes and y[blank].mean() < y.mean()
-            chances.append(
-                same_order(1.0 * blank, y, x_ordered=True, y_ordered=ordered, causes=lowest)
-            )
-        return min(chances) < limit or (not classes and not feature.levels and rescaled(x, y))
-
-    return [j for j, feature in enumerate(features) if is_copy(feature, codes[:, j])]
-
-
-def _parts(
-    evidence: _Evidence, y: FloatArray, leaks: Collection[int]
-) -> tuple[list[int], Parts, BoolArray]:
-    """Number features that are no leaks; y, those and other numbers; and the rows that have y."""
-    features, known = evidence.features, ~np.isnan(y)
-    numbers = [
-        j
-        for j, feature in enumerate(features)
-        if not feature.levels and j not in leaks and not rescaled(evidence.codes[:, j], y)
-    ]
-    others = {name: x for name, x in evidence.others.items() if not rescaled(x, y)}
-    values = np.column_stack([y, evidence.codes[:, numbers], *others.values()])
-    headers = [evidence.target, *(features[j].name for j in numbers), *others]
-    return numbers, Parts.of(values[known], families_of(headers)), known
-
-
-def _totals(evidence: _Evidence, y: FloatArray, leaks: Collection[int]) -> _Leaks:
+def _totals(evidence: Evidence, y: FloatArray, leaks: Collection[int]) -> _Leaks:
     """The totals that include y, and the letters and ranks of those totals."""
-    numbers, parts, _ = _parts(evidence, y, leaks)
+    numbers, parts, _ = parts_of(evidence, y, leaks)
     suspects = np.zeros(len(parts.steps), dtype=np.bool_)
     suspects[1 : len(numbers) + 1] = np.isin(numbers, evidence.titled)
     totals = [numbers[j - 1] for j in find_totals(parts, suspects) if j <= len(numbers)]
@@ -257,20 +161,20 @@ def _totals(evidence: _Evidence, y: FloatArray, leaks: Collection[int]) -> _Leak
     found = dict.fromkeys(totals, ("total", f"It is {origin}."))
     for total in totals[:8]:
         reason = f"It is a copy of {evidence.features[total].name!r}, {origin}."
-        for j in _copies(evidence, evidence.codes[:, total], by_blanks=False):
+        for j in copies_of(evidence, evidence.codes[:, total], by_blanks=False):
             if j not in leaks:
                 found.setdefault(j, ("total", reason))
     return found
 
 
 def _judge_titled(
-    evidence: _Evidence, y: FloatArray, leaks: Collection[int], *, classes: bool
+    evidence: Evidence, y: FloatArray, leaks: Collection[int], *, classes: bool
 ) -> tuple[_Leaks, list[Notice]]:
     """Columns that are titled as totals, though the numbers proved no sum that includes y."""
     titled = [j for j in evidence.titled if j not in leaks]
     if not titled:
         return {}, []
-    _, parts, known = _parts(evidence, y, [*leaks, *titled])
+    _, parts, known = parts_of(evidence, y, [*leaks, *titled])
     parts = parts.only(np.flatnonzero(parts.families[1:] >= 0) + 1)
     blank = np.isnan(parts.values)
     complete = ~blank[:, blank.mean(axis=0) < 0.5].any(axis=1)
@@ -310,7 +214,7 @@ def _counts_up(values: FloatArray) -> bool:
     return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
 
 
-def _arithmetic(evidence: _Evidence, kept: Sequence[int], y: FloatArray) -> list[Notice]:
+def _arithmetic(evidence: Evidence, kept: Sequence[int], y: FloatArray) -> list[Notice]:
     numbers = [j for j in kept if evidence.features[j].type == "number"]
     if len(numbers) < 2 or not (terms := find_terms(y, evidence.codes[:, numbers])):
         return []
