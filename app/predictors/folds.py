@@ -13,12 +13,15 @@ from app.engine.splitting import Fold, by_cohort, k_folds, last_rows
 from app.errors import InvalidInputError
 from app.predictors.history import fingerprints
 from app.predictors.planning import MIN_ROWS, Plan
-from app.predictors.spec import DEFAULT_FOLDS, TrainingSpec
+from app.predictors.spec import TrainingSpec
 from app.tables.columns import fold
 from app.tables.table import Table
 from app.tables.wording import listed
 
 MAX_COHORTS = 50
+USUAL_FOLDS, MOST_USUAL_FOLDS = 5, 15
+# Rows times folds. Under this, further folds cost a second or two.
+CHEAP_ROW_FOLDS = 1200
 # Fewer copied rows than either of these can't move the metrics.
 MIN_COPIES, LEAST_COPIED = 3, 0.02
 
@@ -96,8 +99,18 @@ def make_folds(
         return by_cohort(cohorts, groups), order
     if spec.validation.last_rows is not None:
         return last_rows(len(rows), spec.validation.last_rows, groups), []
-    count = spec.validation.folds or DEFAULT_FOLDS
+    count = spec.validation.folds or _usual_folds(spec, y)
     return k_folds(y, count, groups, np.random.default_rng(spec.seed)), []
+
+
+def _usual_folds(spec: TrainingSpec, y: FloatArray) -> int:
+    """A small table misses a fifth of its rows badly, so five folds would overstate its error.
+
+    Classes keep five: their loss moves little with the rows, and rare ones need large folds.
+    """
+    if y.shape[1] > 1 or spec.effort == "fast":
+        return USUAL_FOLDS
+    return min(max(CHEAP_ROW_FOLDS // len(y), USUAL_FOLDS), MOST_USUAL_FOLDS)
 
 
 def first_alike(labels: pl.Series) -> IntArray:

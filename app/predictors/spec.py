@@ -6,7 +6,6 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 Task = Literal["regression", "classification"]
 
-DEFAULT_FOLDS = 5
 MAX_FOLDS = 20
 # Far above any measurement, and low enough for sums of fourth powers to stay finite.
 LARGEST_NUMBER = 1e30
@@ -23,7 +22,7 @@ class Validation(BaseModel):
         None,
         ge=2,
         le=MAX_FOLDS,
-        description="Score every row once, in this many folds; 5 if unset.",
+        description="Score every row once, in this many folds.",
     )
     last_rows: int | None = Field(
         None, ge=1, description="Score this many final rows, learning from those before them."
@@ -81,5 +80,8 @@ class TrainingSpec(BaseModel):
     effort: Literal["fast", "normal", "thorough"] = Field(
         "normal", description="How hard `auto` works."
     )
-    validation: Validation = Field(Validation(), description="Five folds by default.")
+    validation: Validation = Field(
+        Validation(),
+        description="By default five folds, or up to 15 for a number in a small table.",
+    )
     seed: int = Field(0, ge=0, lt=2**32, description="The same seed gives the same model.")

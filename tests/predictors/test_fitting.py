@@ -88,7 +88,7 @@ def test_a_repeated_student_never_straddles_a_fold(fields):
     groups = read_groups(table, plan, rows)
     folds, _ = make_folds(table, spec, plan, rows, columns["final"][:, None], groups)
 
-    assert len(folds) == 5
+    assert len(folds) == 13
     assert all(not set(fold.train % 30) & set(fold.test % 30) for fold in folds)
 
 
@@ -199,3 +199,19 @@ def test_earlier_marks_still_flag_students_when_the_latest_are_missing():
         assert 0.86 < np.mean((low <= final) & (final <= high)) < 0.97
         assert flagged[final < 55].mean() > 0.6 or known == 0
         assert "less_certain" in codes_of(answers[0]["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "fields", "folds"),
+    [
+        (12, {}, 12),
+        (60, {}, 15),
+        (150, {}, 8),
+        (201, {}, 5),
+        (60, {"effort": "fast"}, 5),
+        (60, {"pass_mark": 60}, 5),
+        (60, {"validation": {"folds": 3}}, 3),
+    ],
+)
+def test_a_number_in_a_small_table_gets_more_folds(rows, fields, folds):
+    assert train(students(rows), **fields).report.validation.folds == folds
