@@ -17,7 +17,7 @@ from tests.conftest import skip_without
 from tests.deployment import SCORECAST, sqlite_only
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["docs/guide.md", "docs/command-line.md"]
+PAGES = ["README.md", "docs/guide.md", "docs/command-line.md"]
 
 BLOCK = re.compile(
     r"(?P<skipped><!-- not run -->\s*)?^```(?:sh|bash)\n(?P<commands>.*?)^```\n"
