@@ -25,7 +25,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Servers(Path(folder)) as servers:
         bench = Bench(servers, options.seconds, options.rounds, options.requests)
         chosen = [case for name, case in CASES.items() if name in (options.cases or CASES)]
-        targets = [(*row, "yes" if met else "NO") for case in chosen for *row, met in case(bench)]
+        targets = []
+        try:
+            for case in chosen:
+                targets += [(*row, "yes" if met else "NO") for *row, met in case(bench)]
+        finally:
+            _print_tables(bench, targets)
+
+
+def _print_tables(bench: Bench, targets: list[tuple]) -> None:
     if bench.speeds:
         headers = ["Call", "Requests a second", "p99 (ms)", "Server CPU a request (µs)"]
         print(markdown_table(headers, [(name, *speed) for name, speed in bench.speeds.items()]))

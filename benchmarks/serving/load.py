@@ -62,8 +62,8 @@ def drive(call: Call, seconds: int, during: Callable[[], object] | None = None) 
                 finally:
                     wrk.send_signal(signal.SIGINT)
             figures = json.loads(wrk.communicate()[0].splitlines()[-1])
-    if failures := figures.pop("failures"):
-        raise SystemExit(f"{failures} requests to {call.url} failed")
+    if any((failures := figures.pop("failures")).values()):
+        raise SystemExit(f"Requests to {call.url} failed: {failures}")
     return Run(**figures, cpu_seconds=_cpu_seconds(call.pid) - cpu_before)
 
 

@@ -10,7 +10,8 @@ end
 function done(summary, latency)
   local e = summary.errors
   print(string.format(
-    '{"requests": %d, "seconds": %f, "p99_ms": %f, "max_ms": %f, "failures": %d}',
+    '{"requests": %d, "seconds": %f, "p99_ms": %f, "max_ms": %f, "failures": ' ..
+    '{"connect": %d, "read": %d, "write": %d, "status": %d, "timeout": %d}}',
     summary.requests, summary.duration / 1e6, latency:percentile(99) / 1e3, latency.max / 1e3,
-    e.connect + e.read + e.write + e.status + e.timeout))
+    e.connect, e.read, e.write, e.status, e.timeout))
 end
