@@ -39,6 +39,12 @@ class VersionRecord(Record):
     request: Mapped[dict[str, Any]] = mapped_column(deferred=True, deferred_group="documents")
     report: Mapped[dict[str, Any]] = mapped_column(deferred=True, deferred_group="documents")
 
+    @property
+    def dataset_ids(self) -> list[str]:
+        """In the order in which training stacked them."""
+        ids = self.request["dataset"]
+        return [ids] if isinstance(ids, str) else ids
+
 
 class VersionBlobRecord(BlobRecord):
     __tablename__ = "version_blobs"
