@@ -17,7 +17,7 @@ from pydantic import BaseModel
 from app.access.callers import Caller, Role
 from app.access.service import digest_of, find_caller
 from app.errors import InvalidInputError, NotAuthenticatedError
-from app.web.bodies import limited
+from app.web.bodies import MAX_OPTIONS_MB, check_options, limited
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
@@ -59,6 +59,7 @@ class GuardedRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         policy, endpoint, solve = self.policy, self.endpoint, super().get_route_handler()
         names_a_model = "/models/{name}" in self.path
+        takes_options = self.body_field is not None and not policy.upload
         parameters = get_flat_params(self.dependant)
         known = {field.alias for field in parameters if isinstance(field.field_info, Query)}
 
@@ -75,9 +76,12 @@ class GuardedRoute(APIRoute):
             query = _checked_address(request, known)
             settings = state.settings
             limit_mb = settings.max_upload_mb if policy.upload else settings.max_request_mb
+            limit_mb = MAX_OPTIONS_MB if takes_options else limit_mb
             request = limited(request, headers.get(b"content-length"), limit_mb)
             if policy.direct:
                 return cast(Response, await endpoint(request, **scope["path_params"], **query))
+            if takes_options and (body := await request.body()):
+                check_options(body)
             return await solve(request)
 
         return handle

@@ -9,6 +9,7 @@ from app.datasets.example import example_rows
 from app.notices import Notice
 from app.tables.columns import Column, ColumnType
 from app.tables.options import ReadOptions, Source
+from app.web.bodies import check_options
 from app.web.paging import Page
 from app.web.schemas import Label, RequestBody, Row, View
 
@@ -52,6 +53,7 @@ class UploadForm(BaseModel):
             return field.get_default()
         opening = _JSON_OPENINGS.get(get_origin(field.annotation))
         if opening and isinstance(text, str) and text.lstrip().startswith(opening):
+            check_options(text.encode())
             return json.loads(text)
         return value
 

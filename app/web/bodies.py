@@ -1,5 +1,6 @@
 """Request bodies that a route reads itself, and downloads."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -12,12 +13,20 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
-from app.errors import InvalidInputError
+from app.errors import InvalidInputError, TooLargeError
 from app.settings import MEGABYTE
 from app.web.problems import invalid_fields
 
 # Listing millions of faults would stop the process for minutes.
 MAX_FAULTS_LISTED = 20_000
+# A body of options names columns at most, and parsed it can take a hundred times its size.
+MAX_OPTIONS_MB = 1
+MAX_OPTIONS_VALUES = 20_000
+# A body of data is counted before it is parsed, if it is large enough to matter.
+COUNTED_FROM_BYTES = 2 * MEGABYTE
+MAX_CONTAINERS = 1_000_000
+MAX_FIELDS = 200_000
+MAX_OUTER_FIELDS = 100
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -38,8 +47,14 @@ def decode(
     schema: type[Body], data: bytes, parse: Callable[[bytes], object] = msgspec.json.decode
 ) -> Body:
     """NaN and Infinity get through, so that the cell rules can name their row and column."""
+    if len(data) > COUNTED_FROM_BYTES and "rows" not in schema.model_fields:
+        _check_count(data.count(b"{") + data.count(b"["), MAX_CONTAINERS, "objects and lists")
+        _check_count(data.count(b'":'), MAX_FIELDS, "fields")
     try:
-        return schema.model_validate(_parsed(data, parse))
+        parsed = _parsed(data, parse)
+        if isinstance(parsed, dict):
+            _check_count(len(parsed), MAX_OUTER_FIELDS, "fields")
+        return schema.model_validate(parsed)
     except ValidationError as error:
         if (count := error.error_count()) > MAX_FAULTS_LISTED:
             detail = (
@@ -48,9 +63,32 @@ def decode(
             raise InvalidInputError("invalid_request", detail) from None
         raise invalid_fields(error.errors(include_input=False)) from None
     except ValueError as error:
-        raise InvalidInputError(
-            "invalid_request", f"The body is not valid JSON: {error}."
-        ) from None
+        raise _not_json(error) from None
+
+
+def check_options(data: bytes) -> None:
+    """Refuse JSON that is too bulky or deep to validate, or holds text that can't be stored.
+
+    Unlike Python's parser, this one refuses a lone surrogate.
+    """
+    _check_count(data.count(b","), MAX_OPTIONS_VALUES, "values")
+    try:
+        from_json(data.removeprefix(BOM_UTF8))
+    except ValueError as error:
+        raise _not_json(error) from None
+    # In JSON a NUL is always this escape, and a doubled backslash starts none.
+    if rb"\u0000" in data.replace(rb"\\", b""):
+        raise InvalidInputError("invalid_request", "The body holds a NUL character.")
+
+
+def _check_count(count: int, limit: int, parts: str) -> None:
+    if count > limit:
+        detail = f"The request has {count:,} {parts}, and this call's limit is {limit:,}."
+        raise TooLargeError("request_too_large", detail, limit=limit)
+
+
+def _not_json(error: ValueError) -> InvalidInputError:
+    return InvalidInputError("invalid_request", f"The body is not valid JSON: {error}.")
 
 
 def _parsed(data: bytes, parse: Callable[[bytes], object]) -> object:

@@ -42,5 +42,5 @@ def test_a_malformed_body_is_the_callers_fault(api, path, body):
 def test_a_body_past_the_limit_is_refused_whether_or_not_its_length_is_declared(api):
     megabyte = b" " * 2**20
     for content in (megabyte * 17, iter([megabyte] * 17)):
-        response = api.post("/v1/trainings", content=content, headers=JSON)
+        response = api.post("/v1/forecasts", content=content, headers=JSON)
         assert "16 MB" in problem(response, 413, "request_too_large")
