@@ -76,7 +76,9 @@ def test_spreadsheets_hold_the_users_own_cells_as_text(api, model):
     assert [float(row["value"]) if row["value"] else None for row in rows] == values
     assert "track" in rows[4]["warnings"]
     header, *cells = (
-        CalamineWorkbook.from_filelike(io.BytesIO(book)).get_sheet_by_index(0).to_python()
+        CalamineWorkbook.from_filelike(io.BytesIO(book))
+        .get_sheet_by_index(0, load_merged_cells=False)
+        .to_python()
     )
     assert header[:2] + header[7:] == [
         "student_id",

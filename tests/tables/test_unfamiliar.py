@@ -1,10 +1,17 @@
 """Files unlike the sample exports. All are synthetic."""
 
+import io
 import random
+import re
+import zipfile
 
 import pytest
+import xlsxwriter
 
+from app.errors import TooLargeError
 from app.predictors.features import Feature
+from app.settings import Settings
+from app.tables.formats.xlsx import check_sheet_extent
 
 STUDENTS = [("Ann Lee", 71, 80), ("Bo Wu", 55, 62), ("Cy Diaz", 90, 88), ("Di Roy", 64, 70)]
 STUDENTS += [("Ed Kay", 48, 51), ("Fay Orr", 83, 79)]
@@ -114,3 +121,18 @@ def test_utf_8_without_a_mark_is_never_taken_for_another_encoding(read):
         table = read("name,score\n" + "".join(f"a{name},{len(name)}\n" for name in names))
 
         assert table.frame["name"].to_list() == [f"a{name}" for name in names]
+
+
+@pytest.mark.parametrize("declared", [b'<dimension ref="A1:B2"/>', b""])
+def test_a_far_cell_is_refused_before_loading_whatever_size_the_sheet_declares(tmp_path, declared):
+    honest, path = io.BytesIO(), tmp_path / "book"
+    with xlsxwriter.Workbook(honest) as book:
+        sheet = book.add_worksheet("S")
+        sheet.write("A1", "x")
+        sheet.write("BX1048576", 1)
+    with zipfile.ZipFile(honest) as source, zipfile.ZipFile(path, "w") as copy:
+        for name in source.namelist():
+            copy.writestr(name, re.sub(rb"<dimension [^>]*>", declared, source.read(name)))
+
+    with pytest.raises(TooLargeError):
+        check_sheet_extent(path, "S", Settings())

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from xml.etree import ElementTree
@@ -15,6 +16,7 @@ _PADDED = re.compile(r"(0{2,40})(;.*)?")
 _LITERALS = re.compile(r'"[^"]*"|\\.')
 _DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,7})"[^<>/]*><(?:\w+:)?(?:v|f|is)\b')
+_QUICKLY_SEARCHED_BYTES = 1 << 20
 _STYLES, _BOOK, _LINKS = "xl/styles.xml", "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
 
 
@@ -26,15 +28,19 @@ def check_sheet_extent(path: Path, sheet_name: str, settings: Settings) -> None:
             return
         with archive.open(part) as file:
             declared = _DIMENSION.search(file.read(4096))
-        try:
-            if declared:
+        # The declared size may be wrong, and includes cells that are only formatted. It serves
+        # just to spare a large sheet the search.
+        if declared and archive.getinfo(part).file_size > _QUICKLY_SEARCHED_BYTES:
+            with suppress(TooLargeError):
                 check_extent(int(declared[2]), _column_index(declared[1]) + 1, settings)
-        except TooLargeError:
-            # The declared size includes cells that are only formatted.
-            rows = columns = 0
-            for cell in _FILLED_CELL.finditer(archive.read(part)):
-                rows, columns = max(rows, int(cell[2])), max(columns, _column_index(cell[1]) + 1)
-                check_extent(rows, columns, settings)
+                return
+        rows = 0
+        letters: dict[bytes, int] = {}
+        for cell in _FILLED_CELL.finditer(archive.read(part)):
+            if int(cell[2]) > rows or cell[1] not in letters:
+                rows = max(rows, int(cell[2]))
+                letters[cell[1]] = _column_index(cell[1])
+                check_extent(rows, max(letters.values()) + 1, settings)
 
 
 def apply_number_formats(path: Path, sheet_name: str, rows: list[list[str | None]]) -> None:
