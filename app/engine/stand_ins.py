@@ -60,7 +60,7 @@ class StandIns:
             patterns.setdefault(own[row].tobytes(), []).append(row)
         scores = np.where(own, 0, (values[:, self.columns] - self.means) / self.spreads)
         pulls = np.clip(scores, -FARTHEST, FARTHEST) @ self.precision
-        for rows in patterns.values():
+        for rows in map(np.array, patterns.values()):
             lost = np.flatnonzero(own[rows[0]])
             covariance = np.linalg.inv(self.precision[np.ix_(lost, lost)])
             expected = -pulls[np.ix_(rows, lost)] @ covariance

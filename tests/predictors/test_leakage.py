@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -218,3 +219,20 @@ def test_work_that_only_the_lowest_scorers_missed_stays():
     marks[:4, 1], marks[:4, 2] = np.nan, [3, 9, 0, 12]
 
     assert not leaks(screened(table_of(dict(zip(names, marks.T, strict=True)))))
+
+
+def test_a_rosters_averages_are_not_judged_by_header():
+    _, marks, _ = gradebook(11, 3, 0)
+    table = table_of(
+        {
+            "as_of": [40] * 11,
+            "a": marks[:, 0],
+            "Tests average": marks[:, 1:3].mean(1),
+            "exam": marks[:, 3],
+        }
+    )
+    context, *rest = table.columns
+    roster = replace(table, columns=[context.model_copy(update={"role": "context"}), *rest])
+
+    assert leaks(screened(table)) == {"Tests average"}
+    assert not leaks(screened(roster))
