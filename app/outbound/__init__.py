@@ -2,5 +2,6 @@
 
 from app.outbound.addresses import check_url
 from app.outbound.client import outbound_client
+from app.outbound.waits import retry_after
 
-__all__ = ["check_url", "outbound_client"]
+__all__ = ["check_url", "outbound_client", "retry_after"]

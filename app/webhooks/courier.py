@@ -3,16 +3,14 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
 from http import HTTPStatus
-from typing import TypeVar
 
 from dbos import DBOS, WorkflowSerializationFormat
 from sqlalchemy.orm import Session
 
 from app.database import changes
 from app.database.connection import Database
-from app.errors import StorageFullError, UnavailableError
+from app.database.outages import patiently
 from app.jobs.queue import dbos_client
 from app.settings import Settings
 from app.webhooks import messages, service
@@ -21,13 +19,8 @@ from app.webhooks.records import DeliveryRecord, WebhookRecord
 from app.webhooks.sending import Outcome, send
 
 POLL_SECONDS = 0.5
-RETRY_SECONDS = 1.0
-SWEEP_SECONDS = 60
-SWEEP_SIZE = 5000
 
 logger = logging.getLogger(__name__)
-
-Result = TypeVar("Result")
 
 
 class Courier:
@@ -71,14 +64,11 @@ class Courier:
             time.sleep(0.05)
 
     def _watch(self) -> None:
-        seen, sweep_at = 0, time.monotonic()
+        seen = 0
         # An event goes out a pause after it was first seen. By then no cache predates it.
         while not self._stopped.wait(changes.TRUST_SECONDS):
             try:
                 seen = self._dispatch(seen)
-                if time.monotonic() >= sweep_at:
-                    sweep_at = time.monotonic() + SWEEP_SECONDS
-                    _forget_finished_attempts()
             except Exception as error:
                 logger.warning("Webhooks are held up: %s", error)
                 self._stopped.wait(10 * changes.TRUST_SECONDS)
@@ -123,9 +113,9 @@ class Courier:
                 if current := find(db):
                     self._settle(db, *current, outcome)
 
-        if found := _patiently(read):
+        if found := patiently(read):
             outcome = send(*found, self._settings)
-            _patiently(write)
+            patiently(write)
 
     def _settle(
         self, db: Session, webhook: WebhookRecord, delivery: DeliveryRecord, outcome: Outcome
@@ -135,20 +125,3 @@ class Courier:
         schedule = self._settings.webhook_retry_seconds if webhook.enabled else []
         pauses = [max(pause, outcome.retry_after) for pause in schedule]
         self._outbox.settle(db, delivery, outcome.attempt, pauses)
-
-
-def _forget_finished_attempts() -> None:
-    """DBOS would keep its own record of each for ever."""
-    finished = DBOS.list_workflows(
-        name=WORKFLOW, status="SUCCESS", limit=SWEEP_SIZE, load_input=False, load_output=False
-    )
-    if finished:
-        DBOS.delete_workflows([workflow.workflow_id for workflow in finished])
-
-
-def _patiently(step: Callable[[], Result]) -> Result:
-    while True:
-        try:
-            return step()
-        except (UnavailableError, StorageFullError):
-            time.sleep(RETRY_SECONDS)

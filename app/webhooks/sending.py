@@ -12,7 +12,7 @@ from standardwebhooks import Webhook as Signer
 from app import vault
 from app.database.records import now
 from app.errors import ConflictError, ScorecastError
-from app.outbound import outbound_client
+from app.outbound import outbound_client, retry_after
 from app.settings import Settings
 from app.webhooks.records import DeliveryRecord, WebhookRecord
 from app.webhooks.schemas import DeliveryAttempt
@@ -32,10 +32,11 @@ class Outcome:
 def send(webhook: WebhookRecord, delivery: DeliveryRecord, settings: Settings) -> Outcome:
     """Every failure is an outcome, so that no delivery stays pending for ever."""
     at, started = now(), time.monotonic()
-    status_code, error, retry_after = None, None, 0.0
+    status_code, error, pause = None, None, 0.0
     try:
         answer = _post(webhook, delivery, settings, at)
-        status_code, retry_after = answer.status_code, _retry_after(answer)
+        status_code = answer.status_code
+        pause = min(retry_after(answer.headers) or 0.0, MAX_RETRY_AFTER_SECONDS)
         if not answer.is_success:
             note = " Redirects are not followed." if answer.is_redirect else ""
             error = f"The receiver answered {status_code}.{note}"
@@ -53,7 +54,7 @@ def send(webhook: WebhookRecord, delivery: DeliveryRecord, settings: Settings) -
         error = "The call failed. The worker's log says why."
     seconds = round(time.monotonic() - started, 3)
     attempt = DeliveryAttempt(at=at, seconds=seconds, status_code=status_code, error=error)
-    return Outcome(attempt, retry_after)
+    return Outcome(attempt, pause)
 
 
 def _post(
@@ -76,8 +77,3 @@ def _post(
         client.stream("POST", webhook.url, content=body, headers=headers) as answer,
     ):
         return answer
-
-
-def _retry_after(answer: httpx.Response) -> float:
-    seconds = answer.headers.get("retry-after", "")
-    return min(float(seconds), MAX_RETRY_AFTER_SECONDS) if seconds.isdecimal() else 0.0

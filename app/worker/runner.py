@@ -6,13 +6,15 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import select, update
+from sqlalchemy.orm import Session
 
 from app import children
 from app.database import changes
 from app.database.connection import Database
+from app.database.outages import patiently
 from app.database.records import now
 from app.datasets.revisions import OutdatedError, require_unchanged, revisions_read
 from app.engine.estimator import Progress
@@ -22,11 +24,7 @@ from app.jobs.kinds import JobKind, Steps
 from app.jobs.records import CANCELLABLE, JobRecord
 from app.settings import Settings
 
-RETRY_SECONDS = 1.0
-
 logger = logging.getLogger(__name__)
-
-Result = TypeVar("Result")
 
 
 class _EndedElsewhereError(Exception):
@@ -72,7 +70,7 @@ class JobRunner:
             fault = ScorecastError("internal_error", "The job failed. The log says why.")
             self._fail(job_id, fault, revisions)
         if outcome != "succeeded":
-            _patiently(lambda: self._clean_up(job_id))
+            patiently(lambda: self._clean_up(job_id))
         seconds = round(time.monotonic() - started_at, 2)
         logger.info("Job %s: %s", job_id, outcome, extra={"facts": facts | {"seconds": seconds}})
 
@@ -83,29 +81,26 @@ class JobRunner:
                 require_unchanged(db, revisions)
                 service.fail(db, service.get_job(db, job_id), error)
 
-        _patiently(write)
+        patiently(write)
 
     def _work(self, job_id: str, revisions: dict[str, int]) -> str:
         """Gives the job's final status, and notes in `revisions` the datasets that it read."""
-        job = _patiently(lambda: self._start(job_id))
-        if job.status == "committed":
-            # The worker that stored it died, perhaps before the caches had caught up.
-            changes.wait_for_caches()
-        elif job.status == "running":
+        job = patiently(lambda: self._start(job_id))
+        if job.status == "running":
             kind = self._kinds[job.kind]
             outputs = self._compute(job_id, kind, revisions)
             # A result that doesn't fit might never, and would hold up the jobs behind it.
-            job = _patiently(
+            job = patiently(
                 lambda: self._commit(job_id, kind, outputs, revisions), wait_for_room=False
             )
         if job.status == "committed":
-            _patiently(lambda: self._clean_up(job_id))
-            job = _patiently(lambda: self._acknowledge(job_id))
+            patiently(lambda: self._clean_up(job_id))
+            job = patiently(lambda: self._acknowledge(job_id))
         return job.status
 
     def _start(self, job_id: str) -> JobRecord:
         with self._database.write() as db:
-            job = service.get_job(db, job_id)
+            job = _job_to_advance(db, job_id)
             if job.status in CANCELLABLE:
                 job.status, job.progress, job.started_at = "running", 0.0, now()
             return job
@@ -117,10 +112,10 @@ class JobRunner:
             return inputs
 
     def _compute(self, job_id: str, kind: JobKind[Any, Any], revisions: dict[str, int]) -> object:
-        inputs = _patiently(lambda: self._prepare(job_id, kind, revisions))
+        inputs = patiently(lambda: self._prepare(job_id, kind, revisions))
         if isinstance(steps := kind.compute, Steps):
             in_child = partial(self._in_child, job_id)
-            return _patiently(lambda: steps.run(inputs, self._database, in_child))
+            return patiently(lambda: steps.run(inputs, self._database, in_child))
         return self._in_child(job_id, steps, inputs)
 
     def _in_child(
@@ -160,7 +155,7 @@ class JobRunner:
         self, job_id: str, kind: JobKind[Any, Any], outputs: object, revisions: Mapping[str, int]
     ) -> JobRecord:
         with self._database.write() as db:
-            job = service.get_job(db, job_id)
+            job = _job_to_advance(db, job_id)
             if job.status == "running":
                 require_unchanged(db, revisions)
                 job.result = kind.commit(db, job, outputs)
@@ -184,19 +179,15 @@ class JobRunner:
             return job
 
 
+def _job_to_advance(db: Session, job_id: str) -> JobRecord:
+    job = service.get_job(db, job_id)
+    if job.status == "committed":
+        # Another worker stored it, perhaps so lately that the caches have not caught up.
+        changes.announce(db)
+    return job
+
+
 def _compute_in_child(
     compute: Callable[[object, Progress], object], inputs: object, progress: ctypes.c_double
 ) -> object:
     return compute(inputs, lambda share: setattr(progress, "value", share))
-
-
-def _patiently(step: Callable[[], Result], *, wait_for_room: bool = True) -> Result:
-    """Wait out an outage of the database, so that finished work is not thrown away."""
-    while True:
-        try:
-            return step()
-        except ScorecastError as error:
-            is_full = isinstance(error, StorageFullError)
-            if error.code != "database_unavailable" and not (is_full and wait_for_room):
-                raise
-        time.sleep(RETRY_SECONDS)

@@ -20,7 +20,7 @@ from tests.oneroster.sis import FakeSis
 def waits(monkeypatch):
     """The client's clock moves only when it waits."""
     waits = []
-    clock = SimpleNamespace(sleep=waits.append, monotonic=lambda: sum(waits), time=time.time)
+    clock = SimpleNamespace(sleep=waits.append, monotonic=lambda: sum(waits))
     monkeypatch.setattr(client, "time", clock)
     return waits
 

@@ -12,7 +12,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -20,7 +19,7 @@ import httpx
 
 from app.errors import ScorecastError, UnavailableError
 from app.oneroster.connections import Access
-from app.outbound import outbound_client
+from app.outbound import outbound_client, retry_after
 from app.settings import MEGABYTE
 
 CALL_SECONDS = 120
@@ -137,7 +136,7 @@ class Sis:
                 f"{f' with {error}' if error in _OAUTH_ERRORS else ''}. Check the connection's "
                 "`token_url`, `client_id`, `client_secret`, `client_auth` and `scope_prefix`.",
             )
-        life = _number(answer.body.get("expires_in")) or math.inf
+        life = _token_life(answer.body.get("expires_in"))
         self._token, self._renew_at = f"Bearer {token}", time.monotonic() + life * TOKEN_LIFE_USED
 
     def _persist(self, action: str, send: Callable[[], Answer]) -> Answer:
@@ -153,7 +152,7 @@ class Sis:
                     answer.status < 500 or answer.status == 501
                 ):
                     return answer
-                outcome, asked = f"it answered {answer.status}", _retry_after(answer)
+                outcome, asked = f"it answered {answer.status}", retry_after(answer.headers)
                 rate_limits += answer.status == 429
                 failures += answer.status != 429
             tries = failures + rate_limits
@@ -203,15 +202,9 @@ def _word_failure(error: httpx.RequestError) -> str:
     return "it could not be reached" if isinstance(error, httpx.ConnectError) else "it broke off"
 
 
-def _number(value: Any) -> float | None:
+def _token_life(expires_in: Any) -> float:
+    """In seconds. A token whose life is not given is used until it is refused."""
     with suppress(TypeError, ValueError, OverflowError):
-        return number if (number := float(value)) >= 0 else None
-    return None
-
-
-def _retry_after(answer: Answer) -> float | None:
-    """In seconds. The header holds either seconds or a date."""
-    header = answer.headers.get("retry-after", "")
-    with suppress(ValueError, OverflowError):
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-    return _number(header)
+        if (seconds := float(expires_in)) > 0:
+            return seconds
+    return math.inf
