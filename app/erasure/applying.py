@@ -9,7 +9,7 @@ from app.erasure.planning import Plan
 from app.erasure.quotes import ERASED, redact_messages
 from app.erasure.retraining import Retrained
 from app.erasure.schemas import ErasedPredictions, ErasedRows, ErasureReport, VersionOutcome
-from app.erasure.search import aliases_of
+from app.erasure.search import aliases_by_version
 from app.events.service import record_event
 from app.jobs.records import JobRecord
 from app.jobs.service import get_job
@@ -30,7 +30,8 @@ def describe(db: Session, plan: Plan, *, dry_run: bool) -> ErasureReport:
         )
         for each in search.datasets(db)
     ]
-    versions = [_outcome(db, plan, version) for version in search.versions(db)]
+    aliases = aliases_by_version(db)
+    versions = [_outcome(plan, each, aliases.get(each.id, [])) for each in search.versions(db)]
     notices = list(search.notices(db))
     lost = [each for each in versions if each.outcome == "not_retrained"]
     if names := [f"{alias!r} of {each.model!r}" for each in lost for alias in each.aliases]:
@@ -53,8 +54,7 @@ def describe(db: Session, plan: Plan, *, dry_run: bool) -> ErasureReport:
     )
 
 
-def _outcome(db: Session, plan: Plan, version: VersionRecord) -> VersionOutcome:
-    aliases = aliases_of(db, version)
+def _outcome(plan: Plan, version: VersionRecord, aliases: list[str]) -> VersionOutcome:
     outcome = VersionOutcome(
         model=version.model, version=version.number, aliases=aliases, outcome="deleted"
     )

@@ -1,6 +1,6 @@
 """What is held about one person. It is answered at once, as a job's result would be a copy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from app import children
@@ -16,7 +16,7 @@ from app.erasure.schemas import (
     PersonalVersion,
     PersonRequest,
 )
-from app.erasure.search import Search, aliases_of, check_columns
+from app.erasure.search import GROUP_BYTES, Search, aliases_by_version, check_columns
 from app.registry.records import HELD_OUT, VersionBlobRecord
 from app.settings import Settings
 
@@ -30,17 +30,26 @@ def export_person(database: Database, request: PersonRequest, settings: Settings
         return children.run(limits, function, inputs, no_progress)
 
     def entries(
-        pick: Callable[[rows.FileRows, Progress], Any],
+        pick: rows.Pick,
         blobs: type[BatchBlobRecord | VersionBlobRecord],
-        owner: str,
         name: str,
-        theirs: list[int],
-    ) -> Any:
-        with database.read() as db:
-            # After an erasure, these places would be other people's.
-            require_unchanged(db, search.revisions)
-            stored = blobs.read(db, owner, name)
-        return in_child(pick, (stored, theirs)) if stored else []
+        places: Mapping[str, list[int]],
+    ) -> dict[str, rows.Entries]:
+        """By owner, the entries at these places in its blob. Small blobs share a child."""
+        picked: dict[str, rows.Entries] = {}
+        waiting = list(places)
+        while waiting:
+            group, size = {}, 0
+            with database.read() as db:
+                # After an erasure, these places would be other people's.
+                require_unchanged(db, search.revisions)
+                while waiting and size < GROUP_BYTES:
+                    owner = waiting.pop()
+                    stored = blobs.read(db, owner, name)
+                    group[owner] = stored, places[owner]
+                    size += len(stored)
+            picked |= children.run(limits, rows.pick_from_each, pick, group)
+        return picked
 
     with database.read() as db:
         check_columns(db, request)
@@ -51,11 +60,8 @@ def export_person(database: Database, request: PersonRequest, settings: Settings
             if search.new_datasets(db):
                 continue
             datasets, batches = search.datasets(db), search.batches(db)
-            versions = [
-                (version, aliases_of(db, version), search.stacked_rows(version))
-                for version in search.versions(db)
-                if search.has_learned(version)
-            ]
+            versions = list(filter(search.has_learned, search.versions(db)))
+            aliases = aliases_by_version(db)
             notices = list(search.notices(db))
         break
 
@@ -65,12 +71,17 @@ def export_person(database: Database, request: PersonRequest, settings: Settings
         )
         for each in datasets
     }
+    in_batches = {batch.job_id: search.findings[batch.dataset_id].rows for batch in batches}
+    scored = entries(rows.predictions_of, BatchBlobRecord, PREDICTIONS, in_batches)
+    in_versions = {version.id: search.stacked_rows(version) for version in versions}
+    held_out = entries(rows.held_out_of, VersionBlobRecord, HELD_OUT, in_versions)
     for batch in batches:
-        theirs = search.findings[batch.dataset_id].rows
-        scored = entries(rows.predictions_of, BatchBlobRecord, batch.job_id, PREDICTIONS, theirs)
         found[batch.dataset_id].batches.append(
             PersonalPredictions(
-                job=batch.job_id, model=batch.model, version=batch.version, predictions=scored
+                job=batch.job_id,
+                model=batch.model,
+                version=batch.version,
+                predictions=scored[batch.job_id],
             )
         )
     return PersonalData(
@@ -80,10 +91,10 @@ def export_person(database: Database, request: PersonRequest, settings: Settings
             PersonalVersion(
                 model=version.model,
                 version=version.number,
-                aliases=aliases,
-                held_out=entries(rows.held_out_of, VersionBlobRecord, version.id, HELD_OUT, theirs),
+                aliases=aliases.get(version.id, []),
+                held_out=held_out[version.id],
             )
-            for version, aliases, theirs in versions
+            for version in versions
         ],
         notices=notices,
     )

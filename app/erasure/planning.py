@@ -14,7 +14,7 @@ from app.datasets.stored import StoredTable
 from app.erasure import rows
 from app.erasure.retraining import Retrained, load_retraining, retrain
 from app.erasure.schemas import ErasureRequest
-from app.erasure.search import SEARCH_SHARE, Search, aliases_of
+from app.erasure.search import SEARCH_SHARE, Search, aliases_by_version
 from app.errors import NotFoundError
 from app.jobs.kinds import InChild
 from app.registry.records import HELD_OUT, VersionBlobRecord, VersionRecord
@@ -47,11 +47,12 @@ class Plan:
         batches = [each for each in search.batches(db) if each.job_id not in self.predictions]
         steps: list[Step] = [partial(self._cut_dataset, id) for id in datasets]
         steps += [partial(self._cut_batch, batch) for batch in batches]
+        aliases = aliases_by_version(db)
         for version in search.versions(db):
             if not search.has_learned(version):
                 if version.id not in self.held_out:
                     steps.append(partial(self._renumber, version, search.stacked_rows(version)))
-            elif version.id not in self.replacements and aliases_of(db, version):
+            elif version.id not in self.replacements and version.id in aliases:
                 steps.append(partial(self._retrain, version))
         return steps
 

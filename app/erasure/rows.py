@@ -1,7 +1,7 @@
 """Finding, reading and removing a person's rows. These run in children, which have polars."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 # A stored table or a Parquet file, and the ascending indices of the person's rows in it.
 TableRows = tuple[StoredTable, Sequence[int]]
 FileRows = tuple[bytes, Sequence[int]]
+Entries = list[dict[str, Any]]
+Pick = Callable[[FileRows], Entries]
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,12 @@ def predictions_without(inputs: FileRows, progress: Progress) -> tuple[bytes, di
     return _written(rest), {"rows": len(rest), **counts}
 
 
-def predictions_of(inputs: FileRows, progress: Progress) -> list[dict[str, Any]]:
+def pick_from_each(pick: Pick, files: Mapping[str, FileRows]) -> dict[str, Entries]:
+    """An empty file, such as a forecast's held-out rows, has no entries."""
+    return {owner: pick(file) if file[0] else [] for owner, file in files.items()}
+
+
+def predictions_of(inputs: FileRows) -> Entries:
     return _read(inputs[0])[list(inputs[1])].to_dicts()
 
 
@@ -112,7 +119,7 @@ def held_out_without(inputs: FileRows, progress: Progress) -> bytes:
     return _written(held_out.with_columns(held_out["row"] - before))
 
 
-def held_out_of(inputs: FileRows, progress: Progress) -> list[dict[str, Any]]:
+def held_out_of(inputs: FileRows) -> Entries:
     held_out = _read(inputs[0])
     return held_out.filter(held_out["row"].is_in(inputs[1])).sort("row").drop("row").to_dicts()
 

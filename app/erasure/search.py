@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, undefer
 
 from app.batches.records import BatchRecord
 from app.database.connection import Database
@@ -39,9 +39,14 @@ def check_columns(db: Session, request: PersonRequest) -> None:
         find_column(headers, request.columns[0])
 
 
-def aliases_of(db: Session, version: VersionRecord) -> list[str]:
-    held = select(AliasRecord.name).filter_by(model=version.model, version=version.number)
-    return sorted(db.scalars(held))
+def aliases_by_version(db: Session) -> dict[str, list[str]]:
+    """By the id of each version that has any."""
+    held: dict[str, list[str]] = {}
+    for id, name in sorted(
+        db.execute(select(VersionRecord.id, AliasRecord.name).join(AliasRecord))
+    ):
+        held.setdefault(id, []).append(name)
+    return held
 
 
 @dataclass
@@ -93,13 +98,14 @@ class Search:
         )
         is_user = select(LineageRecord).where(uses, LineageRecord.dataset_id.in_(self._holders))
         versions = select(VersionRecord).where(is_user.exists())
+        versions = versions.options(undefer(VersionRecord.request))
         return list(db.scalars(versions.order_by(VersionRecord.model, VersionRecord.number)))
 
     def has_learned(self, version: VersionRecord) -> bool:
         """False only if it is certain that training skipped the person, for want of a target."""
         if version.task == "forecast":
             return True
-        for id in _dataset_ids(version):
+        for id in version.dataset_ids:
             if cells := self.findings[id].cells:
                 renames = renames_for(cells[0], version.request.get("columns", {}))
                 header = match_headers([version.target], [*cells[0]], renames).found
@@ -110,7 +116,7 @@ class Search:
     def stacked_rows(self, version: VersionRecord) -> list[int]:
         """The person's rows in the one table that the version's datasets make."""
         rows, start = [], 0
-        for id in _dataset_ids(version):
+        for id in version.dataset_ids:
             rows += [start + row for row in self.findings[id].rows]
             start += self.findings[id].row_count
         return rows
@@ -143,11 +149,6 @@ class Search:
     @property
     def _holders(self) -> list[str]:
         return [id for id, finding in self.findings.items() if finding.rows]
-
-
-def _dataset_ids(version: VersionRecord) -> list[str]:
-    ids = version.request["dataset"]
-    return [ids] if isinstance(ids, str) else ids
 
 
 def _all_headers(db: Session) -> list[str]:

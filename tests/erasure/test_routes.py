@@ -274,3 +274,20 @@ def test_the_export_has_the_persons_rows_and_predictions_and_stores_nothing(api)
     assert person not in api.process.log.read_text()
     events = ok(api.get("/v1/audit", params={"type": "person.exported"}))["items"]
     assert events[0]["data"] == {"rows": 1}
+
+
+@sqlite_only
+def test_the_export_keeps_each_versions_own_entries_and_aliases(api):
+    rows = cohort(20)
+    dataset, model = api.upload(rows), unique()
+    targets = ["final", "midterm", "homework"]
+    for target in targets:
+        api.train(dataset, model=model, target=target)
+    for alias in ("trial", "candidate"):
+        ok(api.put(f"/v1/models/{model}/aliases/{alias}", json={"version": 3}))
+
+    versions = export(api, rows[5]["student_id"])["versions"]
+
+    assert [each["aliases"] for each in versions] == [["production"], [], ["candidate", "trial"]]
+    actuals = [[entry["actual"] for entry in each["held_out"]] for each in versions]
+    assert actuals == [[rows[5][target]] for target in targets]
