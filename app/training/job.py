@@ -88,5 +88,10 @@ TRAINING = JobKind(
     _prepare,
     fit_version,
     _commit,
-    preload=("app.predictors.fitting", "app.predictors.forecasts.fitting"),
+    preload=(
+        "app.predictors.fitting",
+        "app.predictors.forecasts.fitting",
+        "sklearn.cluster",
+        "sklearn.tree",
+    ),
 )
