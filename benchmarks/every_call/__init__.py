@@ -1,0 +1,1 @@
+"""Times every operation and every algorithm through HTTP."""

@@ -1,0 +1,177 @@
+"""Each scenario makes what it needs. `size` is 1,000 for the usual input, and ten times that."""
+
+from typing import Any
+
+import polars as pl
+
+from benchmarks.every_call import inputs
+from benchmarks.every_call.stopwatch import Stopwatch
+from tests.deployment import SLOW, ok
+from tests.oneroster import steps
+from tests.oneroster.school import three_cohorts
+from tests.oneroster.sis import FakeSis
+from tests.receiver import Receiver
+
+ALGORITHMS = ("linear", "grnn", "rbf", "ga_rbf", "bp", "ga_bp", "trees", "auto")
+METHODS = ("gm11", "gm11t", "grey_nn", "auto")
+
+
+def tables(watch: Stopwatch, size: int) -> None:
+    """Tables of 1,000 and 10,000 rows."""
+    table = inputs.people(size)
+    watch.often("upload_dataset", case="xlsx", files={"file": inputs.as_xlsx(table)})
+    dataset = watch.often("upload_dataset", case="csv", files={"file": inputs.as_csv(table)})["id"]
+    spare = watch.often("create_dataset_from_rows", json={"rows": table.to_dicts()})["id"]
+    watch.often("get_dataset", dataset)
+    watch.often("list_dataset_rows", dataset, params={"offset": size // 2})
+    watch.once("delete_dataset", spare)
+
+    model = _train(watch, dataset, subgroups=["group_of_3"], algorithm="rbf")
+    for operation in ("get_version", "get_summary", "get_curves", "download_artifact"):
+        watch.often(operation, model, 1)
+    watch.often("get_card", model, 1, params={"rows": True})
+    for plot in watch.often("list_plots", model, 1)["items"]:
+        watch.often("get_plot", model, 1, plot["name"], case=plot["name"])
+    batch = steps.score(watch.api, model, dataset)
+    for format in ("json", "csv", "xlsx"):
+        watch.often("download_batch_result", batch, case=format, params={"format": format})
+
+    tensors = [
+        {
+            "name": column.name,
+            "shape": [size],
+            "datatype": "FP64" if column.dtype.is_numeric() else "BYTES",
+            "data": column.fill_null(strategy="min").to_list(),
+        }
+        for column in table.select(inputs.FEATURES)
+    ]
+    watch.often("infer", model, json={"inputs": tensors})
+    watch.often("infer_with_version", model, 1, json={"inputs": tensors})
+    for operation in ("get_model_metadata", "check_model_readiness"):
+        watch.often(operation, model)
+    for operation in ("get_version_metadata", "check_version_readiness"):
+        watch.often(operation, model, 1)
+
+
+def algorithms(watch: Stopwatch, size: int) -> None:
+    """Learning from 1,000 and 10,000 rows, then scoring as many. `explain` takes 10 rows."""
+    new = inputs.people(size, seed=1)
+    dataset, later = (watch.api.upload(inputs.as_csv(t)) for t in (inputs.people(size), new))
+    rows = new.to_dicts()
+    for name in ALGORITHMS:
+        request = {"model": name, "dataset": dataset, "target": "outcome", "algorithm": name}
+        watch.once("start_training", cell=(name, "train"), json=request)
+        watch.api.predict(name, rows[:1])
+        watch.often("predict", name, cell=(name, "predict 1"), json={"rows": rows[:1]})
+        watch.often("predict", name, cell=(name, "predict all"), json={"rows": rows})
+        explained = {"rows": rows[:10], "explain": True}
+        watch.often("predict", name, cell=(name, "explain"), json=explained)
+        watch.once("start_batch_prediction", name, cell=(name, "batch"), json={"dataset": later})
+        watch.once("start_evaluation", name, cell=(name, "evaluate"), json={"dataset": later})
+
+
+def forecasts(watch: Stopwatch, size: int) -> None:
+    """Forecasts of 50 and 500 series, each of 20 years."""
+    histories = inputs.series(size // 20)
+    sent = {"series": [{"values": values} for values in histories], "horizon": 3}
+    table = pl.DataFrame(
+        {"school": f"School {number}", "year": 2000 + year, "pupils": value}
+        for number, values in enumerate(histories)
+        for year, value in enumerate(values)
+    )
+    dataset = watch.api.upload(inputs.as_csv(table))
+    columns = {"target": "pupils", "time_column": "year", "series_column": "school"}
+    for name in METHODS:
+        model = f"pupils-{name}"
+        watch.often("forecast_series", cell=(name, "sent"), json=sent | {"algorithm": name})
+        request = {"model": model, "dataset": dataset, "task": "forecast", "algorithm": name}
+        watch.once("start_training", cell=(name, "train"), json=request | columns)
+        watch.often("forecast_from_version", model, cell=(name, "stored"), json={"horizon": 3})
+        first = sent | {"algorithm": name, "series": [{"values": histories[0]}]}
+        watch.often("plot_series_forecast", cell=(name, "plot 1"), json=first)
+        watch.often("get_card", model, 1, cell=(name, "card"))
+
+
+def gradebooks(watch: Stopwatch, size: int) -> None:
+    """Three cohorts of 25 and of 250 students, from a stand-in SIS on loopback."""
+    school, target = three_cohorts(students=size // 40), {"target": "Final exam"}
+    bundle = {"file": school.bundle()}
+    dataset = watch.often("create_dataset_from_oneroster", files=bundle, data=target)["id"]
+    future = watch.often("create_dataset_to_predict", dataset)["id"]
+    model = watch.api.train(dataset, for_dataset=future, **target)["model"]
+    batch = steps.score(watch.api, model, future)
+    with FakeSis(school) as sis:
+        connection = watch.once("create_connection", json=sis.connection())["id"]
+        watch.often("replace_connection", connection, json=sis.connection())
+        watch.often("get_connection", connection)
+        watch.often("list_connections")
+        watch.once("start_pull", connection, json=target)
+        watch.once("start_write_back", connection, json={"batch": batch, "dry_run": False})
+        watch.once("delete_connection", connection)
+
+
+def crowds(watch: Stopwatch, size: int) -> None:
+    """1,000 and 10,000 versions and jobs; a tenth as many datasets, ten times the audit entries."""
+    dataset = watch.api.upload(inputs.as_csv(inputs.people(100, seed=2)))
+    model = _train(watch, dataset)
+    other = watch.api.upload(inputs.as_csv(inputs.people(100, seed=4)))
+    inputs.crowd(watch.api.deployment.database(), model, other, size)
+    for operation in ("list_models", "list_datasets", "list_jobs", "list_audit_entries"):
+        watch.often(operation)
+    watch.often("list_jobs", case="of a model", params={"model": model})
+    watch.often("list_audit_entries", case="of a type", params={"type": "job"})
+    watch.often("list_audit_entries", case="of a model", params={"model": model})
+    watch.often("get_model", model)
+    watch.often("list_versions", model)
+    watch.often("list_versions", model, case="last page", params={"offset": size - 100})
+    watch.once("set_alias", model, "production", json={"version": 2})
+    watch.once("roll_back_alias", model, "production")
+    ok(watch.api.put(f"/v1/models/{model}/aliases/trial", json={"version": 3}))
+    watch.once("delete_alias", model, "trial")
+    watch.once("delete_version", model, 3)
+    job = ok(watch.api.send_training(dataset, target="outcome", **SLOW), 202)["id"]
+    watch.once("cancel_job", job)
+    watch.often("get_job", job)
+    watch.often("get_metrics")
+
+    own = watch.api.upload(inputs.as_csv(inputs.people(size, seed=3)))
+    steps.score(watch.api, _train(watch, own), own)
+    watch.once("delete_model", model)
+    for id, case, versions in (("P3", "one version", 1), ("P2", "a tenth of them", size // 10)):
+        person = {"person": f"{id}-000007", "columns": ["person"]}
+        export = watch.once("export_person", case=f"in {case}", json=person)
+        erasure = watch.once("start_erasure", case=f"in {case}", json=person)["result"]
+        assert len(export["versions"]) == len(erasure["versions"]) == versions
+
+
+def administration(watch: Stopwatch, size: int) -> None:
+    """Calls whose input has no size."""
+    for operation in (
+        *("check_liveness", "check_readiness", "check_server_liveness", "check_server_readiness"),
+        *("get_server_metadata", "get_current_key", "list_keys", "list_recipes"),
+    ):
+        watch.often(operation)
+    for operation in ("get_recipe", "download_recipe_template", "download_recipe_example"):
+        watch.often(operation, "yarn-output")
+    key = watch.often("create_key", json={"name": "spare", "role": "predict"})["id"]
+    watch.once("revoke_key", key)
+    with Receiver() as receiver:
+        webhook = watch.once("create_webhook", json={"url": receiver.url})["id"]
+        watch.often("change_webhook", webhook, json={"url": receiver.url})
+        watch.often("replace_webhook_secret", webhook)
+        watch.often("get_webhook", webhook)
+        watch.often("list_webhooks")
+        delivery = watch.once("ping_webhook", webhook)["id"]
+        watch.once("redeliver", webhook, delivery)
+        watch.often("list_deliveries", webhook)
+        watch.once("delete_webhook", webhook)
+
+
+def _train(watch: Stopwatch, dataset: str, **fields: Any) -> str:
+    return str(watch.api.train(dataset, target="outcome", id_column="person", **fields)["model"])
+
+
+SCENARIOS = {
+    scenario.__name__: scenario
+    for scenario in (administration, tables, algorithms, forecasts, gradebooks, crowds)
+}
