@@ -1,6 +1,7 @@
 """The look that all plots share, and the way from a figure to SVG."""
 
 import io
+import math
 import warnings
 from collections.abc import Callable
 
@@ -9,11 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
+from app.errors import InvalidInputError
+
 INK, MUTED, FAINT = "#1c2733", "#566372", "#e3e7ec"
 # For the first and second version. Colour-blind eyes tell them apart, and so does grey print.
 COLOURS = ("#1f5fa8", "#d9730d")
 MARKERS = ("o", "^")
 DASHES = ("-", "--")
+# Above this, working out an axis's ticks overflows.
+LARGEST_DRAWN = 1e300
 INCHES = (5.4, 3.4)
 
 _STYLE = {
@@ -48,11 +53,21 @@ def render(title: str, draw: Callable[[Figure], None]) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = Figure(figsize=INCHES, layout="constrained")
         draw(figure)
+        _check_scale(figure)
         output = io.StringIO()
         metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"]) | {"Title": title}
         FigureCanvasSVG(figure).print_figure(output, format="svg", metadata=metadata)
     document = output.getvalue()
     return document[document.index("<svg") :]
+
+
+def _check_scale(figure: Figure) -> None:
+    edges = (edge for axes in figure.axes for edge in axes.dataLim.extents)
+    # An empty plot has infinite edges.
+    if any(LARGEST_DRAWN < abs(edge) < math.inf for edge in edges):
+        raise InvalidInputError(
+            "number_too_large", f"Values beyond {LARGEST_DRAWN:g} can't be drawn. Rescale them."
+        )
 
 
 def shortened(text: str, length: int = 24) -> str:

@@ -16,8 +16,15 @@ MAX_FIELDS = 16
 
 def parse_request(text: bytes) -> dict[str, Any]:
     """Raises ValueError, TypeError or RuntimeError for what is not laid out as a request."""
-    request = simdjson.Parser().parse(text)
-    return _fields(request, "inputs", lambda inputs: [_tensor(each) for each in inputs])
+    document = simdjson.Parser().parse(text)
+    request = _fields(document, "inputs", lambda inputs: [_tensor(each) for each in inputs])
+    if not isinstance(request.get("inputs"), list):
+        raise TypeError("No inputs")
+    # simdjson flattens lists within lists, and would take [1, [], [2, 3]] for three numbers.
+    known = sum(map(_brackets, [request, *request["inputs"]]))
+    if known != np.count_nonzero(np.frombuffer(text, np.uint8) == ord("[")):
+        raise ValueError("Lists where none belong")
+    return request
 
 
 def _tensor(tensor: Any) -> dict[str, Any]:
@@ -27,7 +34,12 @@ def _tensor(tensor: Any) -> dict[str, Any]:
 def _fields(item: Any, special: str, read: Callable[[Any], object]) -> dict[str, Any]:
     if not isinstance(item, simdjson.Object) or len(item) > MAX_FIELDS:
         raise TypeError("Not a request or a tensor")
-    fields = {key: item[key] for key in item}
+    try:
+        fields = {key: item[key] for key in item}
+    except KeyError:
+        raise ValueError("simdjson can't look up a key that holds a NUL") from None
+    if len(fields) < len(item):
+        raise ValueError("simdjson takes the first of a repeated key, and other parsers the last")
     return {
         key: read(value) if key == special and isinstance(value, simdjson.Array) else _plain(value)
         for key, value in fields.items()
@@ -44,6 +56,19 @@ def _cells(data: Any, datatype: object) -> object:
             shape.append(width)
         return np.frombuffer(data.as_buffer(of_type=code), dtype).reshape(shape)
     return _plain(data)
+
+
+def _brackets(fields: dict[str, Any]) -> int:
+    """How many `[` these fields were written with, if only a matrix has lists within it."""
+    count = 0
+    for value in fields.values():
+        if isinstance(value, str):
+            count += value.count("[")
+        elif isinstance(value, list):
+            count += 1
+        elif isinstance(value, np.ndarray):
+            count += 1 if value.ndim == 1 else 1 + len(value)
+    return count
 
 
 def _plain(value: object) -> object:
