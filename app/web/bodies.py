@@ -95,8 +95,8 @@ def _parsed(data: bytes, parse: Callable[[bytes], object]) -> object:
     try:
         return parse(data)
     except (ValueError, TypeError, RuntimeError):
-        # The quick parsers refuse NaN, which Python's own encoder writes. This one takes it.
-        return from_json(data, cache_strings="keys")
+        # The quick parsers refuse NaN, which Python writes, and the mark that PowerShell does.
+        return from_json(data.removeprefix(BOM_UTF8), cache_strings="keys")
 
 
 def limited(request: Request, declared: bytes | None, limit_mb: int) -> Request:

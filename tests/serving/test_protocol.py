@@ -326,3 +326,40 @@ def test_no_damage_to_a_request_is_the_servers_fault(api, models):
         assert response.status_code in (200, 413, 422), request
         statuses.add(response.status_code)
     assert statuses >= {200, 422}
+
+
+def test_the_quick_parser_gives_the_answers_of_the_general_one(api, models):
+    """A NaN in a parameter that is ignored sends a request to the general one."""
+    rng = np.random.default_rng(0)
+    odd = ["null", "true", '"7"', "-0", "7.5", "1e30", "1e400", "1e-400", "{}", "[]", "[7]"]
+    odd += ["[7,8]", str(2**53 + 1), str(2**63), str(2**64), "9" * 400]
+    bodies = ["[2,80,71,[],[1,65],50]", "[[2,[80,71],1],[[],65,50]]"]
+    bodies.append('[1,1,1,1,1,1],"data":[2,80,71,1,65,50]')
+    for _ in range(40):
+        cells = [rng.choice(odd) if rng.random() < 0.2 else cell for cell in np.ravel(MATRIX)]
+        layout = rng.choice(["[{},{},{},{},{},{}]", "[[{},{},{}],[{},{},{}]]"])
+        bodies.append(layout.format(*cells))
+
+    statuses = set()
+    for data in bodies:
+        datatype = rng.choice(["FP64", "INT64", "BYTES"])
+        tensor = f'{{"name":"x [1]","shape":[2,3],"datatype":"{datatype}","data":{data}}}'
+        quick, general = (
+            api.post(
+                f"/v2/models/{models['numbers']}/infer",
+                content=f'{{"id":"a","parameters":{{"other":{other}}},"inputs":[{tensor}]}}',
+            )
+            for other in ("0", "NaN")
+        )
+        assert quick.json() == general.json(), data
+        statuses.add(quick.status_code)
+    assert statuses == {200, 422}
+
+
+def test_a_body_saved_with_a_byte_order_mark_is_read(api, model):
+    for address, body in (
+        (f"/v1/models/{model}/predict", {"rows": ROWS * 20}),
+        (f"/v2/models/{model}/infer", {"id": "a", "inputs": tensors_of(ROWS)}),
+    ):
+        marked = api.post(address, content=json.dumps(body).encode("utf-8-sig"))
+        assert ok(marked) == ok(api.post(address, json=body))
