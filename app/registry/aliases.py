@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from app.database import changes
 from app.errors import ConflictError, NotFoundError
 from app.events.service import record_event
-from app.registry.records import AliasRecord, VersionRecord
+from app.registry.records import AliasRecord, ModelRecord, VersionRecord
 from app.registry.versions import require_model
 
 PRODUCTION = "production"
@@ -23,7 +23,9 @@ def get_alias(db: Session, model: str, name: str) -> AliasRecord:
 def set_alias(db: Session, name: str, version: VersionRecord, *, by: str) -> AliasRecord:
     alias = db.get(AliasRecord, (version.model, name))
     if alias is None:
-        # No cache holds an alias that did not exist, so there is nothing to announce.
+        # It may have been deleted a moment ago, and still be cached as another version.
+        if db.get_one(ModelRecord, version.model).last_number > 1:
+            changes.announce(db)
         alias = AliasRecord(
             model=version.model, name=name, version=version.number, earlier_versions=[]
         )
