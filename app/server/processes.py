@@ -6,12 +6,13 @@ import os
 import signal
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import uvicorn
-from pebble import concurrent
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
@@ -77,7 +78,9 @@ def work(settings: Settings) -> None:
     stopping = threading.Event()
     with _until_exit(settings, stopping, with_worker=True):
         logger.info("Waiting for jobs")
-        stopping.wait()
+        # A signal that lands on another thread would never wake this one from a plain wait.
+        while not stopping.is_set():
+            time.sleep(0.1)
 
 
 def app_for_own_process() -> ASGIApp:
@@ -143,8 +146,9 @@ def _preload(*modules: str) -> None:
 
 def _prepare_database(settings: Settings, *, make_key: bool) -> None:
     """In a copy of this process, which has no threads yet: Alembic would keep 8 MB for good."""
-    in_copy = concurrent.process(context=multiprocessing.get_context("fork"))  # type: ignore[call-overload]
-    in_copy(_migrate)(settings, make_key).result()
+    fork = multiprocessing.get_context("fork")
+    with ProcessPoolExecutor(1, fork, initializer=children.exit_with_parent) as copy:
+        copy.submit(_migrate, settings, make_key).result()
 
 
 def _migrate(settings: Settings, make_key: bool) -> None:
