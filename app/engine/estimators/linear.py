@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from app.engine.classes import answers, softmax, with_absent_classes
+from app.engine.distances import row_blocks
 from app.engine.estimator import Fit, FloatArray, Params, Progress
 from app.engine.scaling import Scaling, ScalingMethod
 
@@ -92,11 +93,13 @@ def _ridge(Z: FloatArray, y: FloatArray, penalties: FloatArray) -> PenaltyPath:
         w_j = g_j z_j·y,   h_i = 1/n + Σ_j g_j z_ij²,   left-out residual = residual / (1 - h)
     """
     bias = y.mean(axis=0)
-    squares = Z**2
-    gains = 1 / (squares.sum(axis=0)[:, None] + penalties)
+    gains = 1 / (np.einsum("ij,ij->j", Z, Z)[:, None] + penalties)
     weights = gains * (Z.T @ (y - bias))
-    freedom = np.maximum(1 - 1 / len(y) - squares @ gains, 1e-12)
-    errors = np.sqrt((((y - bias - Z @ weights) / freedom) ** 2).mean(axis=0))
+    squared_errors = np.zeros(len(penalties))
+    for run in row_blocks(len(y), Z.shape[1] + len(penalties)):
+        freedom = np.maximum(1 - 1 / len(y) - Z[run] ** 2 @ gains, 1e-12)
+        squared_errors += (((y[run] - bias - Z[run] @ weights) / freedom) ** 2).sum(axis=0)
+    errors = np.sqrt(squared_errors / len(y))
     return PenaltyPath(penalties, errors, weights[:, [errors.argmin()]], bias)
 
 
