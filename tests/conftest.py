@@ -9,8 +9,8 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
 
-from tests.browser import open_page
-from tests.deployment import Deployment
+from tests.browser import Browser
+from tests.deployment import CALLS_LOOPBACK, Deployment
 from tests.postgres import Cluster, find_binaries
 
 
@@ -60,12 +60,28 @@ def shared_servers():
 
 
 @pytest.fixture
-def api(request, backend, shared_servers, tmp_path_factory):
+def shared(request, backend, shared_servers, tmp_path_factory):
+    """Gives an admin's client for the one server that has these arguments and settings."""
+
+    def client(*arguments, **settings):
+        if (key := (backend, *arguments, *settings.items())) not in shared_servers:
+            deployment = _new_deployment(request, backend, tmp_path_factory.mktemp(backend))
+            shared_servers[key] = deployment.serve(*arguments, **settings)
+        return shared_servers[key]
+
+    return client
+
+
+@pytest.fixture
+def api(shared):
     """An admin's client for a server that all tests share, so they use names of their own."""
-    if backend not in shared_servers:
-        deployment = _new_deployment(request, backend, tmp_path_factory.mktemp(backend))
-        shared_servers[backend] = deployment.serve()
-    return shared_servers[backend]
+    return shared()
+
+
+@pytest.fixture
+def admin(shared):
+    """Like `api`, but its server may call 127.0.0.1."""
+    return shared(**CALLS_LOOPBACK)
 
 
 @pytest.fixture
@@ -80,9 +96,16 @@ def model(api, students):
     return api.train(students)["model"]
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="session")
+def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         skip_without("Chromium")
-    with open_page(chromium) as page:
+    browser = Browser(chromium)
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    with browser.open_page() as page:
         yield page

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from app.cli import options
-from app.cli.client import Document, connect, model_path
-from app.cli.summary import headline, say_version
+from app.cli.client import Client, Document, connect, model_path
+from app.cli.summary import get_summary, say_version
 from app.cli.terminal import say, say_json, say_table
 
 AliasName = Annotated[str, typer.Option(help="The alias to move.")]
@@ -23,17 +23,20 @@ def models(
     with connect(url, key) as client:
         if model is not None and version is not None:
             found = client.call("GET", model_path(model, "versions", version))
-            (say_json if as_json else say_version)(found)
+            if as_json:
+                say_json(found)
+            else:
+                say_version(found, get_summary(client, found))
             return
         items = client.list_all("/v1/models" if model is None else model_path(model, "versions"))
-    if as_json:
-        say_json({"items": items, "total": len(items)})
-    elif model is not None:
-        _say_versions(items)
-    elif items:
-        _say_models(items)
-    else:
-        say("There are no models yet. Make one with: scorecast train FILE --target COLUMN")
+        if as_json:
+            say_json({"items": items, "total": len(items)})
+        elif model is not None:
+            _say_versions(client, items)
+        elif items:
+            _say_models(items)
+        else:
+            say("There are no models yet. Make one with: scorecast train FILE --target COLUMN")
 
 
 def promote(
@@ -78,7 +81,8 @@ def _say_models(items: list[Document]) -> None:
     )
 
 
-def _say_versions(items: list[Document]) -> None:
+def _say_versions(client: Client, items: list[Document]) -> None:
+    leading = [get_summary(client, item)["measures"][0] for item in items]
     say_table(
         ("Version", "Aliases", "Algorithm", "Measure", "Model", "Guessing", "Trained (UTC)"),
         (
@@ -86,10 +90,10 @@ def _say_versions(items: list[Document]) -> None:
                 item["version"],
                 ", ".join(item["aliases"]),
                 item["algorithm"],
-                *headline(item),
+                *(measure[part] for part in ("label", "value", "baseline")),
                 _minute(item["created_at"]),
             )
-            for item in items
+            for item, measure in zip(items, leading, strict=True)
         ),
     )
 

@@ -11,7 +11,7 @@ import typer
 from app.cli import options
 from app.cli.client import connect
 from app.cli.options import flag, given, json_pairs, option, pairs, pairs_option
-from app.cli.summary import say_version
+from app.cli.summary import get_summary, say_version
 from app.cli.terminal import say, say_json
 from app.cli.work import train_version, uploaded
 
@@ -108,10 +108,11 @@ def train(
         if for_file is not None:
             request["for_dataset"] = uploads.enter_context(uploaded(client, for_file, form))["id"]
         version = train_version(client, request)
-    if as_json:
-        say_json(version)
-        return
-    say_version(version)
+        if as_json:
+            say_json(version)
+            return
+        summary = get_summary(client, version)
+    say_version(version, summary)
     say()
     name = shlex.quote(version["model"])
     if "production" not in version["aliases"]:

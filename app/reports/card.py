@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from app.predictors.features import Feature
 from app.registry.schemas import ForecastVersion, PredictorVersion, Version
-from app.reports.markup import Markup, bullets, facts, joined, section, table, tag
+from app.reports.markup import Markup, bullets, facts, joined, prose, section, table, tag
 from app.reports.measures import number, share
 from app.reports.plots.catalog import PLOTS, PlotName
 from app.reports.schemas import Summary
@@ -46,7 +46,7 @@ def write_card(version: Version, plots: Mapping[PlotName, str]) -> str:
             _subgroups(summary),
             section("Limits", bullets(_PREDICTOR_LIMITS)),
         ]
-    notes = section("Notes", bullets(note.message for note in summary.notes))
+    notes = section("Notes", bullets(prose(note.message) for note in summary.notes))
     head = tag(
         "head",
         Markup('<meta charset="utf-8">'),
@@ -74,7 +74,7 @@ def _result(summary: Summary) -> Markup:
         tag("p", summary.verdict_text, css="verdict"),
         tag("p", summary.headline, css="headline"),
         tag("p", summary.evidence),
-        *(tag("p", caution.message, css="caution") for caution in summary.cautions),
+        *(tag("p", prose(caution.message), css="caution") for caution in summary.cautions),
         css=f"result {summary.verdict}",
     )
 
@@ -160,7 +160,7 @@ def _series(version: ForecastVersion) -> Markup:
 
 
 def _exclusions(version: PredictorVersion) -> Markup:
-    rows = [(each.column, each.reason) for each in version.excluded]
+    rows = [(each.column, prose(each.reason)) for each in version.excluded]
     return section(
         "Columns left out", table(["Column", "Why"], rows) if rows else tag("p", "None.")
     )

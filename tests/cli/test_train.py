@@ -20,7 +20,8 @@ def test_it_reports_the_servers_figures_beside_the_baseline(api, shell):
     output, errors = shell.run("train", STUDENTS, "--target", "final", "--model", name, *LINEAR)
 
     version = ok(api.get(f"/v1/models/{name}/versions/production"))
-    shown = re.search(r"off by (\S+) on average; guessing the average is off by (\S+)\.", output)
+    assert ok(api.get(f"/v1/models/{name}/versions/1/summary"))["headline"] in output
+    shown = re.search(r"\(MAE\) +(\S+) +\S+ to \S+ +(\S+)", output)
     expected = [version["metrics"]["mae"], version["baseline"]["mae"]]
     assert list(map(float, shown.groups())) == pytest.approx(expected, rel=0.005)
     assert "Left out student_id" in output
@@ -43,7 +44,16 @@ def test_options_reach_the_server_and_the_class_to_predict_is_not_kept(api, shel
     assert [feature["name"] for feature in version["features"]] == ["absences"]
     assert version["rows"]["trained"] == 200
     assert dataset_count(api) == before + 1
-    assert "it was right for" in shell.run("models", "期末", "production")[0]
+    assert "whether “期末” reaches 60 are right" in shell.run("models", "期末", "production")[0]
+
+
+def test_a_sum_is_not_called_a_good_prediction(api, shell):
+    marks = [{"a": n, "b": n * 7 % 30, "final": n + n * 7 % 30} for n in range(40)]
+    version = api.train(api.upload(marks), features=["a", "b"])
+
+    output, _ = shell.run("models", version["model"], 1)
+
+    assert "Arithmetic, not prediction" in output and "Caution: " in output
 
 
 def test_a_recipe_brings_its_own_target_and_algorithm(shell):
@@ -51,7 +61,7 @@ def test_a_recipe_brings_its_own_target_and_algorithm(shell):
 
     output, _ = shell.run("train", yarn, "--recipe", "yarn-output", "--model", unique())
 
-    assert "forecasts yarn_kg_per_head for 1 series (grey_nn)" in output
+    assert "version 1 (grey_nn)" in output and "Forecasts of “yarn_kg_per_head”" in output
 
 
 def test_a_refusal_and_a_failed_job_differ_and_leave_no_upload(api, shell):

@@ -40,6 +40,14 @@ class Console:
         image = self.page.get_by_role("img", name=title, exact=True)
         assert image.evaluate("async (image) => (await image.decode(), image.naturalWidth)") > 0
 
+    def choose_method(self, method):
+        self.page.get_by_text("More options").click()
+        self.field("Method").select_option(method)
+
+    def skip_galleries(self):
+        """Each plot costs a child process, which a test that only passes by can do without."""
+        self.page.route("**/plots", lambda route: route.fulfill(json={"items": []}))
+
     def drop(self, label, name, text):
         self.page.locator(".drop", has_text=label).evaluate(DROP, [name, text])
 

@@ -1,12 +1,14 @@
 import csv
 import io
 import re
+from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import expect
 
 from tests.deployment import SLOW, STUDENT, STUDENTS, ok, unique
 
+EXPORTS = Path(__file__).parents[1] / "fixtures" / "exports"
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -20,7 +22,7 @@ def gradebook(count, columns, seed):
 
 
 def ranked_ids(console):
-    return [row[0].lstrip("0123456789") for row in console.table("Class list")]
+    return [row[0].partition("\n")[2] for row in console.table("Class list")]
 
 
 def test_a_teacher_goes_from_a_file_to_a_class_list_on_a_phone(console, api):
@@ -40,6 +42,7 @@ def test_a_teacher_goes_from_a_file_to_a_class_list_on_a_phone(console, api):
     console.field("Pass mark (optional)").fill("60")
     console.field("Use of 测验").select_option("Leave out")
     console.field("Model name").fill(name)
+    console.choose_method("Linear")
     console.drop("This term’s file", "空.csv", "")
     console.shows("空.csv could not be read")
     console.button("Train").click()
@@ -76,12 +79,13 @@ def test_the_keyboard_alone_trains_and_tries_one_student(console, api):
         console.tab_to(control)
         keys.press("Enter") if text is None else keys.type(text)
 
+    console.skip_galleries()
+    # Listening starts in the background, so it must be asked for well before the key press.
+    page.on("filechooser", lambda chooser: chooser.set_files(STUDENTS))
     enter(console.field("Key"), f"{api.key}\n")
     enter(console.link("New model").last)
     console.tab_to(console.field("Choose a file of past results"))
-    with page.expect_file_chooser() as chooser:
-        keys.press("Space")
-    chooser.value.set_files(STUDENTS)
+    keys.press("Space")
     enter(console.field("Column to predict"), "final")
     enter(console.field("Model name"), name)
     enter(page.get_by_text("More options"))
@@ -104,10 +108,10 @@ def test_a_version_is_trained_again_compared_and_promoted(console, api, students
     name = api.train(students, exclude=["absences"])["model"]
     console.sign_in(api.key, f"models/{name}/versions")
     console.shows("Nothing to compare yet")
+    console.skip_galleries()
 
     console.link("Train again on the same file").click()
-    console.page.get_by_text("More options").click()
-    console.field("Method").select_option("GRNN")
+    console.choose_method("GRNN")
     console.button("Train").click()
     console.shows("Version 1 is in use, not this one")
     console.link("Versions").click()
@@ -121,6 +125,73 @@ def test_a_version_is_trained_again_compared_and_promoted(console, api, students
     expect(console.button("Use version 1")).to_be_visible()
     assert ok(api.get(f"/v1/models/{name}"))["aliases"] == {"production": 2}
     assert f"<h1>{name}, version 2</h1>" in console.download("Download the model card")
+
+
+def test_training_again_keeps_what_the_form_has_no_control_for(console, api, students):
+    lasting = {"validation": {"folds": 3}, "seed": 7, "columns": {"final": "期末"}}
+    passing = {"params": {"spread": 0.5}, "threshold": 0.3}
+    first = api.train(students, target="期末", pass_mark=60, algorithm="grnn", **lasting | passing)
+
+    def sent():
+        with console.page.expect_request("**/v1/trainings") as request:
+            console.button("Train").click()
+        console.shows("Version 1 is in use, not this one")
+        body = request.value.post_data_json
+        return {name: body[name] for name in lasting | passing if name in body}
+
+    address = f"datasets/{students}?model={first['model']}&version=1"
+    console.skip_galleries()
+    console.sign_in(api.key, address)
+    assert sent() == lasting | passing
+
+    console.open(address)
+    console.field("Keep seed: 7").uncheck()
+    console.field("Pass mark (optional)").fill("")
+    console.choose_method("Linear")
+    assert sent() == {name: lasting[name] for name in ("validation", "columns")}
+
+
+def test_a_row_number_is_not_taken_for_the_student_and_the_list_has_names(console, api):
+    header, *lines = (EXPORTS / "jiaowu_gb18030.csv").read_text("gb18030").splitlines()
+    twice = [f"{n},{line.partition(',')[2]}" for n, line in enumerate(lines * 2, 1)]
+    console.skip_galleries()
+    console.sign_in(api.key, "upload")
+    console.drop("past results", "两学期.csv", "\n".join([header, *twice]))
+    console.field("Column to predict").select_option("期末")
+    console.field("Model name").fill(unique())
+    console.choose_method("Linear")
+    console.button("Train").click()
+    console.shows("'学号' repeats, so the rows of one id were kept in one fold")
+
+    console.link("Score a class").click()
+    console.field("Choose a class’s file").set_input_files(EXPORTS / "jiaowu_gb18030.csv")
+    assert "赵云岚\n1 · 0221030101" in ranked_ids(console)
+
+
+def test_a_model_and_its_file_are_deleted_only_once_that_is_confirmed(console, api):
+    page, file = console.page, f"{unique()}.csv"
+    dataset = api.upload(filename=file)
+    name = api.train(dataset)["model"]
+
+    def delete(button, answer):
+        page.once("dialog", lambda dialog: getattr(dialog, answer)())
+        console.button(button).click()
+
+    console.sign_in(api.key)
+    delete(f"Delete {file}", "accept")
+    expect(console.alert).to_contain_text(name)
+
+    console.open(f"models/{name}/versions")
+    delete("Delete the model", "dismiss")
+    ok(api.get(f"/v1/models/{name}"))
+    delete("Delete the model", "accept")
+    delete(f"Delete {file}", "dismiss")
+    ok(api.get(f"/v1/models/{name}"), 404)
+    ok(api.get(f"/v1/datasets/{dataset}"))
+
+    delete(f"Delete {file}", "accept")
+    expect(console.button(f"Delete {file}")).to_have_count(0)
+    ok(api.get(f"/v1/datasets/{dataset}"), 404)
 
 
 def test_a_class_with_other_headers_is_matched_and_a_bad_row_is_kept(console, api, model):
@@ -179,6 +250,7 @@ def test_a_training_is_watched_through_an_outage_and_cancelled(console, api, stu
 
 
 def test_each_example_takes_one_click(console, api):
+    console.skip_galleries()
     console.sign_in(api.key)
 
     for recipe in ok(api.get("/v1/recipes"))["items"]:

@@ -51,6 +51,7 @@ def test_the_card_has_every_part_and_the_versions_own_figures(api, students):
     assert f"{version['metrics']['rmse']:.3g}" in card.texts
     assert f"{version['baseline']['rmse']:.3g}" in card.texts
     assert "svg" in card.tags
+    assert "`" not in "".join(card.texts)
     assert response.headers["content-security-policy"].startswith("default-src 'none'")
 
 

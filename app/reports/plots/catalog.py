@@ -97,8 +97,8 @@ PLOTS: dict[PlotName, PlotKind] = {
     ),
     "loss": PlotKind(
         "Training loss",
-        "The network's error on the rows that it learned from, after each epoch. It can rise "
-        "where weight decay trades some fit for a simpler network.",
+        "The network's error on the rows that it learned from, after each epoch. It can rise, "
+        "even above its start, where weight decay gives up a close fit to noise.",
         _has_curve("loss"),
     ),
     "spread": PlotKind(

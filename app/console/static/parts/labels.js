@@ -31,6 +31,8 @@ export const LABELS = {
   types: "Column types",
 };
 
+const WITHOUT_CONTROLS = ["features", "params", "positive_class", "target_range", "threshold"];
+
 const OPTION = /`(\w+)`/g;
 
 export function optionsNamedIn(message) {
@@ -38,8 +40,8 @@ export function optionsNamedIn(message) {
 }
 
 export function reworded(message) {
-  return message.replace(
-    OPTION,
-    (_, name) => `“${Object.hasOwn(LABELS, name) ? LABELS[name] : name}”`,
-  );
+  return message.replace(OPTION, (_, name) => {
+    if (WITHOUT_CONTROLS.includes(name)) return `“${name}” (an option of the API)`;
+    return `“${Object.hasOwn(LABELS, name) ? LABELS[name] : name}”`;
+  });
 }

@@ -10,7 +10,7 @@ import { reworded } from "../parts/labels.js";
 import { table } from "../parts/table.js";
 
 const AT_ONCE = 50;
-const NAMES_SHOWN = 2;
+const IDS_SHOWN = 2;
 // As a share of a row's largest reason.
 const LEAST_REASON = 0.05;
 const FORMATS = { xlsx: "Download for Excel", csv: "Download CSV" };
@@ -21,10 +21,7 @@ export function classList(version, dataset, job) {
     version.classes &&
     select(version.classes, version.positive_class, { onchange: () => showPage(0) });
   const order = () => ({ order: "risk", risk_class: riskClass?.value });
-  const names = dataset.columns
-    .filter(({ type }) => type === "id" || type === "text")
-    .slice(0, NAMES_SHOWN)
-    .map(({ name }) => name);
+  const labels = labelColumns(dataset.columns);
   const list = h("div");
 
   function showPage(offset) {
@@ -50,7 +47,7 @@ export function classList(version, dataset, job) {
         : (item.warnings ?? []).filter((each) => !isCommon(each)).map((each) => each.message);
     const hasRemarks = items.some((item) => remarks(item).length);
     const rows = items.map((item, index) => [
-      [h("span.rank", String(offset + index + 1)), who(item, names)],
+      h("div.ranked", h("span.rank", String(offset + index + 1)), h("div", who(item, labels))),
       ...(item.error ? ["Not scored", ""] : answer(item, riskClass?.value)),
       ...(hasReasons ? [reasons(item)] : []),
       ...(hasRemarks ? [remarks(item).map((text) => h("small.remark", reworded(text)))] : []),
@@ -123,12 +120,20 @@ export function classList(version, dataset, job) {
   ];
 }
 
-/** Ids and names, or else the row's first cells, which is all that tells such rows apart. */
-function who({ id, row }, names) {
-  const labels = new Set(
-    [id, ...names.map((name) => row[name])].filter((label) => (label ?? null) !== null).map(String),
-  );
-  if (labels.size) return h("strong", [...labels].join(" · "));
+/** A name is in the first text column, or in it and the next. Later ones tend to be comments. */
+function labelColumns(columns) {
+  const named = (some, type) => some.filter((each) => each.type === type).map(({ name }) => name);
+  const first = columns.findIndex(({ type }) => type === "text");
+  return { names: named(columns.slice(first, first + 2), "text"), ids: named(columns, "id") };
+}
+
+/** The name and ids, or else the row's first cells, which is all that tells such rows apart. */
+function who({ id, row }, { names, ids }) {
+  const cells = (columns) => columns.map((column) => String(row[column] ?? ""));
+  const name = cells(names).join(" ").trim();
+  const codes = new Set([String(id ?? ""), ...cells(ids)].filter((code) => code && code !== name));
+  const [main, beneath] = [name, [...codes].slice(0, IDS_SHOWN).join(" · ")].filter(Boolean);
+  if (main) return [h("strong", main), beneath && h("small", beneath)];
   return Object.entries(row)
     .slice(0, 3)
     .map(([name, cell]) => h("small", `${name}: ${cell ?? "blank"}`));

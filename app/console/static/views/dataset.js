@@ -16,8 +16,8 @@ const TYPES = {
   number: "Number",
   category: "Category",
   date: "Date",
-  id: "Id or name",
-  text: "Free text",
+  id: "Id",
+  text: "Name or text",
   empty: "Empty",
 };
 const USES = [
@@ -28,13 +28,18 @@ const LEVELS_SHOWN = 4;
 
 /** `query.model` and `query.version` name a version to start from, and `query.term` a dataset. */
 export async function datasetView([id], query) {
-  const [dataset, models, recipes] = await Promise.all([
+  const [uploaded, models, recipes] = await Promise.all([
     get(path`v1/datasets/${id}`),
     getAll("v1/models"),
     // A faulty recipe file is reported beside the examples. It need not stop other trainings.
     getAll("v1/recipes").catch(() => []),
   ]);
-  const earlier = await earlierChoices(id, query);
+  const earlier = await earlierChoices(uploaded, query);
+  const renames = new Map(Object.entries(earlier.columns ?? {}));
+  const dataset = {
+    ...uploaded,
+    columns: uploaded.columns.map((each) => ({ ...each, name: renames.get(each.name) ?? each.name })),
+  };
   const uses = new Map(
     dataset.columns.filter(isUsable).map((column) => [column.name, useControl(column, earlier)]),
   );
@@ -65,7 +70,7 @@ export async function datasetView([id], query) {
           latestUpload.id === id &&
             disclosure(
               "Read it differently",
-              later("Loading…", () => rereading(dataset, query)),
+              later("Loading…", () => rereading(uploaded, query)),
             ),
         ),
         h(
@@ -84,13 +89,22 @@ export async function datasetView([id], query) {
 }
 
 /** What was last sent from this page, or else the request of the version to start from. */
-async function earlierChoices(id, query) {
+async function earlierChoices({ id, columns }, query) {
   if (lastSent.address === location.hash) return lastSent.request;
   if (!query.version) return {};
   const { request, target, task } = await get(versionPath(query));
   // With a new file of past results, what was this term's file is likely to be out of date.
   const term = query.term ?? (request.dataset === id ? request.for_dataset : null);
-  return { ...request, target, task, for_dataset: term };
+  const renames = Object.entries(request.columns ?? {}).filter(
+    ([header]) => request.dataset === id || columns.some(({ name }) => name === header),
+  );
+  return {
+    ...request,
+    target,
+    task: task === "forecast" ? task : request.task,
+    for_dataset: term,
+    columns: Object.fromEntries(renames),
+  };
 }
 
 function isUsable(column) {

@@ -6,6 +6,7 @@ import { ALGORITHMS } from "../format.js";
 import { go, links } from "../links.js";
 import { reporting } from "../parts/feedback.js";
 import { disclosure, field, select } from "../parts/fields.js";
+import { keptSettings } from "../parts/kept-settings.js";
 import { LABELS } from "../parts/labels.js";
 import { thisTermsFile } from "../parts/this-term.js";
 import { session } from "../session.js";
@@ -32,9 +33,10 @@ export function trainingForm({ dataset, models, recipes, uses, earlier }) {
     value: earlier.model ?? session.key.models?.[0],
   });
   const passMark = h("input", { type: "number", step: "any", value: earlier.pass_mark });
+  // Guessing here could pick a row number, and then one student's rows would not share a fold.
   const idColumn = select(
     [["", "None"], ...named("id", "text", "category", "number")],
-    earlier.id_column ?? named("id")[0],
+    earlier.id_column,
   );
   const timeColumn = select(
     [["", "Find it for me"], ...dataset.columns.map((column) => column.name)],
@@ -53,6 +55,13 @@ export function trainingForm({ dataset, models, recipes, uses, earlier }) {
   );
   const faithful = h("input", { type: "checkbox", checked: earlier.faithful });
   const thisTerm = thisTermsFile(earlier.for_dataset);
+  const kept = keptSettings(earlier, {
+    kind,
+    target,
+    recipe,
+    pass_mark: passMark,
+    algorithm: Object.values(algorithm),
+  });
 
   const passMarkField = field(
     `${LABELS.pass_mark} (optional)`,
@@ -86,6 +95,7 @@ export function trainingForm({ dataset, models, recipes, uses, earlier }) {
     for (const [column, use] of uses)
       use.hidden = column === target.value || kind.value === "forecast";
     faithfulField.hidden = !recipe.value;
+    kept.refresh();
   }
 
   function request() {
@@ -110,6 +120,8 @@ export function trainingForm({ dataset, models, recipes, uses, earlier }) {
       algorithm: algorithm[kind.value].value,
       recipe: recipe.value,
       faithful: recipe.value && faithful.checked,
+      columns: earlier.columns ?? "",
+      ...kept.read(),
       ...own,
     };
     return Object.fromEntries(Object.entries(fields).filter(([, value]) => value.length !== 0));
@@ -142,6 +154,7 @@ export function trainingForm({ dataset, models, recipes, uses, earlier }) {
       field("Recipe", recipe),
       faithfulField,
     ),
+    kept.element,
     h("div.actions", h("button.primary", "Train")),
     outcome,
   );
