@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import JsonValue, ValidationError
 
 from app.errors import InvalidInputError, NotFoundError
+from app.notices import Notice
 from app.predictors.coding import Headed
 from app.recipes.recipe import Recipe
 from app.settings import Settings
@@ -19,7 +20,18 @@ Language = Literal["en", "zh"]
 
 
 def list_recipes(settings: Settings) -> list[Recipe]:
-    return [_read(name, file) for name, file in sorted(_recipe_files(settings).items())]
+    return read_recipes(settings)[0]
+
+
+def read_recipes(settings: Settings) -> tuple[list[Recipe], list[Notice]]:
+    """The sound recipes, and a notice for each file that is not: it must not hide the others."""
+    recipes, faults = [], []
+    for name, file in sorted(_recipe_files(settings).items()):
+        try:
+            recipes.append(_read(name, file))
+        except InvalidInputError as error:
+            faults.append(Notice(code=error.code, message=error.detail))
+    return recipes, faults
 
 
 def get_recipe(name: str, settings: Settings) -> Recipe:
@@ -86,6 +98,10 @@ def _recipe_files(settings: Settings) -> dict[str, Traversable]:
 def _read(name: str, file: Traversable) -> Recipe:
     try:
         return Recipe.model_validate({**tomllib.loads(file.read_text("utf-8-sig")), "name": name})
+    except OSError as error:
+        raise InvalidInputError(
+            "invalid_recipe", f"The recipe {file.name} can't be read: {error.strerror}."
+        ) from None
     except ValueError as error:
         cause = invalid_fields(error.errors()) if isinstance(error, ValidationError) else error
         raise InvalidInputError(

@@ -1,8 +1,10 @@
 from typing import Annotated
 
 from fastapi import Path, Response
+from pydantic import Field
 
 from app.access.guard import guarded_router, requires
+from app.notices import Notice
 from app.recipes import library
 from app.recipes.recipe import Recipe
 from app.web.bodies import download, file_response
@@ -15,15 +17,16 @@ RecipeName = Annotated[str, Path(description="The recipe's name.", examples=["wr
 
 
 class RecipePage(Page[Recipe]):
-    pass
+    notices: list[Notice] = Field(description="One for each recipe file that is wrong.")
 
 
 @router.get("/v1/recipes")
 @requires("predict")
 def list_recipes(settings: AppSettings, window: PageWindow) -> RecipePage:
     """Ready-made trainings. Name one in a training's `recipe`."""
-    recipes = library.list_recipes(settings)
-    return RecipePage(items=recipes[window.offset :][: window.limit], total=len(recipes))
+    recipes, faults = library.read_recipes(settings)
+    page = recipes[window.offset :][: window.limit]
+    return RecipePage(items=page, total=len(recipes), notices=faults)
 
 
 @router.get("/v1/recipes/{name}")

@@ -239,3 +239,10 @@ def test_a_new_recipe_needs_no_code(deployment, tmp_path):
     assert [feature["name"] for feature in version["features"]] == ["midterm", "tutoring"]
     (tmp_path / "finals.toml").write_text("title = 3")
     assert "finals.toml" in problem(api.get("/v1/recipes/finals"), 422, "invalid_recipe")
+    (tmp_path / "folder.toml").mkdir()
+    listed = ok(api.get("/v1/recipes"))
+    assert [recipe["name"] for recipe in listed["items"]] == list(RECIPES)
+    assert [each["message"].split()[2] for each in listed["notices"]] == [
+        "finals.toml",
+        "folder.toml",
+    ]
