@@ -2,22 +2,26 @@
 
 import asyncio
 from collections import OrderedDict
+from contextlib import suppress
 from dataclasses import dataclass
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.database import changes
 from app.database.connection import Database
 from app.database.lookups import Lookups
-from app.errors import InvalidInputError, NotFoundError
+from app.errors import InvalidInputError, NotFoundError, ScorecastError
 from app.predictors.artifact import Artifact
 from app.predictors.forecasts.forecaster import Forecaster
 from app.predictors.predictor import Predictor
 from app.registry import versions
+from app.registry.records import VersionRecord
 from app.settings import MEGABYTE, Settings
 
 # Python objects around the arrays, so that many tiny models count for something.
 OVERHEAD_BYTES = 64 * 1024
+SWEEP_SECONDS = 5.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +67,7 @@ class ModelCache:
         self._size = 0
         self._loaded: OrderedDict[str, LoadedVersion] = OrderedDict()
         self._loading: dict[str, asyncio.Task[LoadedVersion]] = {}
+        self._sweeper: asyncio.Task[None] | None = None
 
     async def get(self, name: str, reference: str) -> LoadedVersion:
         version_id, number = await self._lookups.get(_resolve, name, reference)
@@ -90,7 +95,21 @@ class ModelCache:
         self._size += loaded.size
         while self._size > self._capacity and len(self._loaded) > 1:
             self._size -= self._loaded.popitem(last=False)[1].size
+        if self._sweeper is None or self._sweeper.done():
+            self._sweeper = asyncio.create_task(self._drop_deleted())
         return loaded
+
+    async def _drop_deleted(self) -> None:
+        """A model may hold the rows of someone who has been erased, so it goes with its version."""
+        while self._loaded:
+            await asyncio.sleep(SWEEP_SECONDS)
+            with suppress(ScorecastError):
+                deleted = set(self._loaded) - await asyncio.to_thread(self._stored_ids)
+                self._size -= sum(self._loaded.pop(id).size for id in deleted & set(self._loaded))
+
+    def _stored_ids(self) -> set[str]:
+        with self._database.read() as db:
+            return set(db.scalars(select(VersionRecord.id)))
 
     def _load(self, name: str, number: int) -> LoadedVersion:
         with self._database.read() as db:

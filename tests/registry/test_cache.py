@@ -1,4 +1,5 @@
 import asyncio
+import weakref
 
 import pytest
 
@@ -6,7 +7,7 @@ from app.database.lookups import Lookups
 from app.errors import UnavailableError
 from app.registry import cache, versions
 from app.settings import MEGABYTE, Settings
-from tests.deployment import sqlite_only
+from tests.deployment import eventually, ok, sqlite_only
 
 pytestmark = sqlite_only
 
@@ -77,3 +78,21 @@ def test_a_failed_load_is_not_remembered(models, model, monkeypatch):
         return await models.get(model, "1")
 
     assert asyncio.run(fail_then_load()).number == 1
+
+
+def test_a_deleted_version_leaves_the_memory_of_an_idle_process(
+    api, students, models, model, reads, monkeypatch
+):
+    monkeypatch.setattr(cache, "SWEEP_SECONDS", 0.01)
+    api.train(students, model=model)
+
+    async def load_and_delete():
+        await models.get(model, "1")
+        second = weakref.ref((await models.get(model, "2")).model)
+        ok(api.delete(f"/v1/models/{model}/versions/2"), 204)
+        await asyncio.to_thread(eventually, lambda: second() is None)
+        await models.get(model, "1")
+
+    asyncio.run(load_and_delete())
+
+    assert reads == [1, 2]
