@@ -20,6 +20,8 @@ STUDENTS = Path(__file__).parents[1] / "examples" / "students-synthetic.csv"
 STUDENT = {"track": "arts", "tutoring": "no", "absences": 2, "homework": 80, "midterm": 71}
 # A training that takes many seconds.
 SLOW = {"algorithm": "bp", "params": {"hidden": 200, "epochs": 100_000, "goal": 0}}
+# Settings for a server that calls a test's own SIS or receiver, and retries a webhook twice, soon.
+CALLS_LOOPBACK = {"outbound_hosts": "127.0.0.1", "webhook_retry_seconds": "0.1,0.4"}
 
 
 def unique(prefix="model"):

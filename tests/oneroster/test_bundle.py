@@ -43,12 +43,13 @@ def test_both_versions_of_the_sample_give_the_same_table():
     [
         {name: "\ufeff" + text for name, text in FILES.items()},
         {name: reordered(text) for name, text in FILES.items()},
+        {name: "\ufeff" + reordered(text) for name, text in FILES.items()},
         {name: text.replace("\r\n", "\n") + "\n\n" for name, text in FILES.items()},
         {f"Export/{n.upper()}": t for n, t in FILES.items()} | {"__MACOSX/._manifest.csv": "\0"},
         FILES | {"results.csv": FILES["results.csv"].replace(",,", ",active,")},
         FILES | {"users.csv": "sourcedId,status\n"},
     ],
-    ids=["bom", "reordered", "blank lines", "folder", "status filled", "header only"],
+    ids=["bom", "reordered", "both", "blank lines", "folder", "status filled", "header only"],
 )
 def test_a_bundle_as_really_exported_reads_like_a_clean_one(files):
     built, clean = Built(zipped(files)), Built(zipped(FILES))
@@ -137,3 +138,20 @@ def test_a_file_is_cut_into_blocks_only_between_rows(monkeypatch):
     assert Built(zipped({name: reordered(text) for name, text in FILES.items()})).rows == whole
     with pytest.raises(ScorecastError, match="row 51: scoreDate"):
         Built(edited("results.csv", "2022-10-05", "05.10.2022"))
+
+
+@pytest.mark.parametrize("ending", ["", "\r\n"])
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_with_only_its_header_gives_a_table_or_says_what_is_lacking(name, ending):
+    bundle = zipped(FILES | {name: FILES[name].splitlines()[0] + ending})
+    code = {
+        "manifest.csv": "invalid_oneroster",
+        "enrollments.csv": "no_rows",
+        **dict.fromkeys(["academicSessions.csv", "classes.csv", "lineItems.csv"], "unknown_target"),
+    }.get(name)
+    if code is None:
+        assert len(Built(bundle, demographics=True).rows) == 36
+    else:
+        with pytest.raises(ScorecastError) as refusal:
+            Built(bundle, demographics=True)
+        assert refusal.value.code == code

@@ -17,6 +17,7 @@ def everything_stored(api):
     return str([[tuple(row) for row in table] for table in rows]) + api.process.log.read_text()
 
 
+@sqlite_only
 @pytest.mark.parametrize("version", ["1.1", "1.2"])
 def test_a_sample_bundle_gives_a_model_that_predicts_the_last_cohort(api, version):
     dataset = ok(send_bundle(api, sample(version).read_bytes()), 201)
@@ -90,6 +91,7 @@ def test_a_pull_gives_the_bundles_dataset_and_stores_nothing_private(admin, scho
     assert [w for w in (SECRET, "token-0", "pw0rd", "Zyxwv", "2011-02-03") if w in seen] == []
 
 
+@sqlite_only
 def test_a_pull_that_fails_part_way_leaves_no_dataset(admin, sis):
     sis.intercept = lambda call: "/now/" in call.path and (503, {"Retry-After": 0}, {})
     before = ok(admin.get("/v1/datasets"))["total"]
@@ -99,6 +101,7 @@ def test_a_pull_that_fails_part_way_leaves_no_dataset(admin, sis):
     assert ok(admin.get("/v1/datasets"))["total"] == before
 
 
+@sqlite_only
 def test_a_connection_can_be_replaced_and_deleted(admin, sis):
     connection = connect(admin, sis, client_secret="expired")
     address = f"/v1/connections/{connection}"

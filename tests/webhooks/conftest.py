@@ -4,21 +4,16 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.deployment import Deployment, ok
+from tests.deployment import ok
 from tests.receiver import Receiver
-from tests.webhooks.hooks import SETTINGS, Hook
+from tests.webhooks.hooks import Hook
 
 
 @pytest.fixture
-def api(request, backend, shared_servers, tmp_path_factory):
-    """A shared server that may call 127.0.0.1 and retries twice, soon."""
-    if (name := f"{backend}-webhooks") not in shared_servers:
-        url = request.getfixturevalue("postgres").new_database() if backend == "postgres" else None
-        shared_servers[name] = Deployment(tmp_path_factory.mktemp(name), url, **SETTINGS).serve()
-    api = shared_servers[name]
-    yield api
-    for webhook in ok(api.get("/v1/webhooks"))["items"]:
-        ok(api.delete(f"/v1/webhooks/{webhook['id']}"), 204)
+def api(admin):
+    yield admin
+    for webhook in ok(admin.get("/v1/webhooks"))["items"]:
+        ok(admin.delete(f"/v1/webhooks/{webhook['id']}"), 204)
 
 
 @pytest.fixture

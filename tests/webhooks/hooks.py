@@ -2,8 +2,6 @@ from standardwebhooks import Webhook
 
 from tests.deployment import eventually, ok
 
-SETTINGS = {"outbound_hosts": "127.0.0.1", "webhook_retry_seconds": "0.1,0.4"}
-
 
 class Hook:
     """A webhook together with its receiver."""

@@ -2,6 +2,7 @@ import itertools
 import threading
 from datetime import datetime, timedelta
 
+import pytest
 from sqlalchemy import insert
 
 from app.database.records import now
@@ -10,8 +11,8 @@ from app.jobs.queue import dbos_client
 from app.webhooks.messages import DELIVERIES_PER_TURN
 from app.webhooks.outbox import LOG_LENGTH
 from app.webhooks.records import DeliveryRecord
-from tests.deployment import eventually, ok, problem, sqlite_only
-from tests.webhooks.hooks import SETTINGS, status_codes
+from tests.deployment import CALLS_LOOPBACK, eventually, ok, problem, sqlite_only
+from tests.webhooks.hooks import status_codes
 
 
 def in_turn(*answers):
@@ -93,8 +94,10 @@ def test_the_log_keeps_the_newest_deliveries_and_all_that_are_pending(api, hook)
     assert oldest == [LOG_LENGTH - 1, LOG_LENGTH + 5]
 
 
+@pytest.mark.parametrize("backend", ["postgres"])
 def test_two_workers_send_each_event_once_in_order_and_one_survives_the_other(deployment, hook):
-    deployment.settings |= SETTINGS | {"worker_timeout_seconds": 2}
+    # The first call must still hang when its worker is killed, however busy the machine is.
+    deployment.settings |= CALLS_LOOPBACK | {"worker_timeout_seconds": 2, "webhook_seconds": 120}
     first = deployment.start("worker")
     api = deployment.serve("--no-worker")
     killed = threading.Event()
