@@ -2,6 +2,7 @@
 
 import logging
 import time
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -22,8 +23,8 @@ PAUSE_SECONDS = 1.0
 
 _NOT_REWRITTEN = Notice(
     code="file_not_rewritten",
-    message="There was no room to rewrite the database's file, so fragments of erased rows may be "
-    "left in it. Make room for two copies of it, and send the erasure again.",
+    message="The database's file has not been rewritten, so fragments of erased rows may be left "
+    "in it. Make room for two more copies of it, and send the erasure again.",
 )
 _LEFT_BY_POSTGRES = Notice(
     code="left_by_postgres",
@@ -44,8 +45,9 @@ def _commit(db: Session, job: JobRecord, plan: Plan) -> dict[str, Any]:
     report = describe(db, plan, dry_run=ErasureRequest.model_validate(job.arguments).dry_run)
     if not report.dry_run:
         carry_out(db, plan, report, job)
-        if db.get_bind().dialect.name == "postgresql":
-            report.notices.append(_LEFT_BY_POSTGRES)
+        is_postgres = db.get_bind().dialect.name == "postgresql"
+        # The rewrite takes its notice away, so the report is true however the job ends.
+        report.notices.append(_LEFT_BY_POSTGRES if is_postgres else _NOT_REWRITTEN)
     forget_person(job)
     return report.model_dump(mode="json")
 
@@ -60,10 +62,9 @@ def _clean_up(database: Database, job: JobRecord) -> None:
     # `secure_delete` misses the copies that SQLite leaves when it moves rows between pages.
     # Those of a dry run's argument matter only if the person is nowhere else in the file.
     if not (report.dry_run and report.rows):
-        try:
+        with suppress(StorageFullError):
             database.rewrite_file()
-        except StorageFullError:
-            report.notices.append(_NOT_REWRITTEN)
+            report.notices = [each for each in report.notices if each != _NOT_REWRITTEN]
             with database.write() as db:
                 get_job(db, job.id).result = report.model_dump(mode="json")
     while not database.empty_log():

@@ -18,8 +18,9 @@ from app.jobs.queue import WORKFLOW, dbos_client
 from app.jobs.records import JobRecord, WorkerRecord
 from app.settings import Settings
 
-GIVEN_UP = ["MAX_RECOVERY_ATTEMPTS_EXCEEDED", "ERROR"]
-BATCH = 500
+TOO_MANY_TRIES = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
+GIVEN_UP = [TOO_MANY_TRIES, "ERROR"]
+BATCH = 2000
 
 logger = logging.getLogger(__name__)
 
@@ -78,18 +79,20 @@ class Upkeep:
             "job_abandoned", "The job's worker stopped too many times while running it."
         )
         for workflow in self._list(status=GIVEN_UP, limit=BATCH):
-            # An erasure whose work is stored may count as a success only once the log is empty.
-            is_log_empty = self._database.empty_log()
             with self._database.write() as db:
-                if job := db.get(JobRecord, workflow.workflow_id):
-                    if job.status == "committed" and not is_log_empty:
-                        continue
+                job = db.get(JobRecord, workflow.workflow_id)
+                # Its work is stored and only the clean-up is left, which an erasure must have.
+                goes_on = job and job.status == "committed" and workflow.status == TOO_MANY_TRIES
+                if job and not goes_on:
                     service.fail(db, job, error)
-            self._database.empty_log()
-            self._client.delete_workflow(workflow.workflow_id)
+            if goes_on:
+                self._client.resume_workflows([workflow.workflow_id])
+            else:
+                self._database.empty_log()
+                self._client.delete_workflow(workflow.workflow_id)
 
     def _delete_finished_workflows(self) -> None:
-        """The job's own record is the history."""
+        """A job's or a webhook delivery's own record is the history."""
         before = (now() - timedelta(seconds=self._timeout)).isoformat()
         finished = self._list(status=["SUCCESS", "CANCELLED"], completed_before=before, limit=BATCH)
         if finished:

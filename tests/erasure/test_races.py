@@ -4,22 +4,27 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from sqlalchemy import text
 
 from app import children
 from app.access.idempotency import Attempt
+from app.database.connection import Database
 from app.database.lookups import Lookups
 from app.datasets.intake import store_once
 from app.datasets.revisions import OutdatedError, revisions_read
 from app.datasets.service import load_table
 from app.erasure import retraining
-from app.errors import InvalidInputError
+from app.errors import InvalidInputError, StorageFullError
+from app.jobs.queue import dbos_client
 from app.registry.cache import ModelCache
 from app.settings import Settings
 from app.traces import TracedError
 from app.worker.kinds import KINDS
 from app.worker.runner import JobRunner
+from app.worker.upkeep import TOO_MANY_TRIES, Upkeep
 from tests.deployment import ok, sqlite_only, unique
 from tests.erasure.people import (
+    codes,
     cohort,
     files_with,
     held_out,
@@ -32,10 +37,13 @@ from tests.erasure.people import (
     tables_with,
 )
 
+# Writers take turns on both databases, so these races are the same on either.
+pytestmark = sqlite_only
+
 
 @pytest.fixture
-def api(serve):
-    return serve("--no-worker")
+def api(shared):
+    return shared("--no-worker")
 
 
 @pytest.fixture
@@ -104,7 +112,6 @@ def test_two_erasures_of_one_dataset_both_hold(api, run):
     assert outcomes(job["result"]) == [(2, "retrained", 3)]
 
 
-@sqlite_only
 @pytest.mark.parametrize("change", ["upload", "version", "alias", "batch", "deletion"])
 def test_what_changes_while_an_erasure_computes_does_not_escape_it(api, run, change):
     rows, model, batches = cohort(), unique(), []
@@ -137,7 +144,6 @@ def test_what_changes_while_an_erasure_computes_does_not_escape_it(api, run, cha
     assert [len(result_of(api, batch)) for batch in batches] == [29] * (change == "batch")
 
 
-@sqlite_only
 def test_a_call_that_resolved_the_alias_just_before_the_erasure_gets_the_new_version(api, run):
     rows, database = cohort(), api.deployment.database()
     model = run(api.send_training(api.upload(rows)))["model"]
@@ -154,7 +160,6 @@ def test_a_call_that_resolved_the_alias_just_before_the_erasure_gets_the_new_ver
         assert pool.submit(asyncio.run, cache.get(model, "production")).result().number == 2
 
 
-@sqlite_only
 def test_a_copy_of_rows_that_were_read_before_the_erasure_is_refused(api, run):
     rows, database = cohort(3), api.deployment.database()
     dataset = api.upload(rows)
@@ -166,7 +171,6 @@ def test_a_copy_of_rows_that_were_read_before_the_erasure_is_refused(api, run):
         store_once(database, Attempt("key", None, ""), lambda: ("copy", table), sources=sources)
 
 
-@sqlite_only
 @pytest.mark.parametrize("error", [InvalidInputError("time_limit", "Too long."), TracedError()])
 def test_a_retraining_that_breaks_does_not_stop_the_erasure(api, run, monkeypatch, error):
     def fit(inputs, progress):
@@ -181,7 +185,6 @@ def test_a_retraining_that_breaks_does_not_stop_the_erasure(api, run, monkeypatc
     assert outcomes(job["result"]) == [(1, "not_retrained", None)]
 
 
-@sqlite_only
 def test_an_erasure_that_fails_forgets_the_id(api, run):
     def fail():
         raise InvalidInputError("memory_limit", "Too large.")
@@ -191,3 +194,44 @@ def test_an_erasure_that_fails_forgets_the_id(api, run):
 
     assert run(send_erasure(api, person), fail)["status"] == "failed"
     assert (tables_with(api, person), files_with(api, person)) == (set(), set())
+
+
+def test_without_room_to_rewrite_the_file_it_says_so_and_a_repeat_rewrites(api, run, monkeypatch):
+    def no_room(database):
+        raise StorageFullError("storage_full", "The disk is full.")
+
+    rows = cohort(3)
+    dataset, person = api.upload(rows), rows[0]["student_id"]
+    with monkeypatch.context() as patch:
+        patch.setattr(Database, "rewrite_file", no_room)
+        job = run(send_erasure(api, person))
+
+    assert (job["status"], rows_of(api, dataset)) == ("succeeded", rows[1:])
+    assert "file_not_rewritten" in codes(job["result"])
+    assert "file_not_rewritten" not in codes(run(send_erasure(api, person))["result"])
+    assert files_with(api, person) == set()
+
+
+def test_an_erasure_that_is_given_up_after_its_commit_still_rewrites_the_file(
+    api, run, monkeypatch
+):
+    def die(database):
+        raise SystemExit
+
+    rows, database = cohort(3), api.deployment.database()
+    api.upload(rows)
+    sent = send_erasure(api, rows[0]["student_id"])
+    job = sent.json()["id"]
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Database, "rewrite_file", die)
+        run(sent)
+    give_up = text("UPDATE workflow_status SET status = :status WHERE workflow_uuid = :job")
+    database.execute(give_up.bindparams(status=TOO_MANY_TRIES, job=job))
+
+    Upkeep(database, Settings(), "worker", {})._fail_abandoned_jobs()
+
+    assert ok(api.get(f"/v1/jobs/{job}"))["status"] == "running"
+    assert dbos_client(database).list_workflows(workflow_ids=[job], status="ENQUEUED")
+    report = run(sent)["result"]
+    assert (report["rows"], "file_not_rewritten" in codes(report)) == (1, False)
+    assert files_with(api, rows[0]["student_id"]) == set()
