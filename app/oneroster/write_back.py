@@ -12,7 +12,7 @@ from app.batches.schemas import BatchRequest
 from app.database.records import now
 from app.datasets.service import columns_of, get_dataset
 from app.engine.estimator import Progress
-from app.errors import InvalidInputError
+from app.errors import ConflictError, InvalidInputError, NotFoundError
 from app.events.service import record_event
 from app.jobs.kinds import JobKind
 from app.jobs.records import JobRecord
@@ -46,7 +46,14 @@ def accept(db: Session, request: WriteBackArguments) -> WriteBackArguments:
     get_connection(db, request.connection)
     batch = load_batch(db, get_job(db, request.batch))
     check_is_gradebook(get_dataset(db, batch.dataset_id))
-    version = get_version(db, batch.model, str(batch.version))
+    try:
+        version = get_version(db, batch.model, str(batch.version))
+    except NotFoundError:
+        raise ConflictError(
+            "version_deleted",
+            f"Version {batch.version} of {batch.model!r}, which made this batch, has been deleted, "
+            "perhaps by an erasure. Score the dataset again, and write back the new batch.",
+        ) from None
     target = batch.table.columns[-1].name
     if fold(version.target) != fold(target):
         raise InvalidInputError(
@@ -67,10 +74,9 @@ def accept(db: Session, request: WriteBackArguments) -> WriteBackArguments:
 
 def _check_points(db: Session, version: VersionRecord, columns: list[Column]) -> None:
     """A model that learned marks out of 100 must not fill a line item that is out of 50."""
-    ids = version.request["dataset"]
     learned = [
         points
-        for id in ([ids] if isinstance(ids, str) else ids)
+        for id in version.dataset_ids
         for points in _most_points(columns_of(get_dataset(db, id)))
     ]
     for points in _most_points(columns):

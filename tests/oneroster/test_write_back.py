@@ -1,11 +1,15 @@
+import json
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from tests.deployment import ok, problem, sqlite_only, unique
+from tests.erasure.people import erase, files_with, new_id, outcomes, tables_with
+from tests.oneroster.sis import SECRET
 from tests.oneroster.steps import connect, score, send_bundle, to_predict, write_back
 
 NIGHTLY = Path(__file__).parents[2] / "examples" / "nightly.py"
@@ -19,6 +23,19 @@ def dataset(admin, school):
 def predictions_in(sis):
     results = sis.tables["results"].values()
     return {result["student"]["sourcedId"]: result for result in results if "comment" in result}
+
+
+def run_nightly(api, connection, model, *options, status=0):
+    arguments = ["--connection", connection, "--model", model, "--target", "Final exam"]
+    variables = {"SCORECAST_URL": str(api.base_url), "SCORECAST_KEY": api.key}
+    run = subprocess.run(
+        [sys.executable, NIGHTLY, *arguments, *options],
+        env=os.environ | variables | {"NO_PROXY": "*"},
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == status, run.stderr
+    return run.stdout + run.stderr
 
 
 def test_only_waiting_rows_are_written_and_only_when_asked(admin, sis, dataset):
@@ -77,19 +94,7 @@ def test_a_batch_that_does_not_fit_the_gradebook_is_refused_at_once(admin, sis, 
 @sqlite_only
 def test_the_nightly_script_trains_when_as_of_moves_and_clears_up(admin, sis):
     model, connection = unique(), connect(admin, sis)
-
-    def night(*options, status=0):
-        arguments = ["--connection", connection, "--model", model, "--target", "Final exam"]
-        variables = {"SCORECAST_URL": str(admin.base_url), "SCORECAST_KEY": admin.key}
-        run = subprocess.run(
-            [sys.executable, NIGHTLY, *arguments, *options],
-            env=os.environ | variables | {"NO_PROXY": "*"},
-            capture_output=True,
-            text=True,
-        )
-        assert run.returncode == status, run.stderr
-        return run.stdout + run.stderr
-
+    night = partial(run_nightly, admin, connection, model)
     midterms = {id: sis.tables["results"].pop(id) for id in (f"now-{n}/Midterm" for n in range(12))}
     assert "Trained version 1" in night("--write")
     early = {student: result["score"] for student, result in predictions_in(sis).items()}
@@ -106,3 +111,34 @@ def test_the_nightly_script_trains_when_as_of_moves_and_clears_up(admin, sis):
     datasets = ok(admin.get("/v1/datasets", params={"limit": 1000}))["items"]
     assert [each["row_count"] for each in datasets if model in each["name"]] == [12, 36]
     assert "unknown_course" in night("--course", "Latin", status=1)
+
+
+@sqlite_only
+def test_students_can_be_erased_between_two_nights(admin, sis):
+    model, connection, former, present = unique(), connect(admin, sis), new_id(), new_id()
+    renamed = json.dumps(sis.tables).replace("old-3", former).replace("now-3", present)
+    sis.tables |= json.loads(renamed)
+    assert "Wrote 12 predictions" in run_nightly(admin, connection, model, "--write")
+    jobs = ok(admin.get("/v1/jobs", params={"model": model}))["items"]
+    (batch,) = [job["id"] for job in jobs if job["kind"] != "training"]
+
+    report = erase(admin, present)
+    assert (report["rows"], outcomes(report)) == (2, [(1, "kept", None)])
+    written = write_back(admin, connection, batch, dry_run=False)["result"]
+    assert (written["written"], written["unchanged"], written["refused"]) == (0, 11, 0)
+    assert outcomes(erase(admin, former)) == [(1, "retrained", 2)]
+    stale = admin.post(f"/v1/connections/{connection}/write-backs", json={"batch": batch})
+    assert "Score the dataset again" in problem(stale, 409, "version_deleted")
+
+    for table, records in sis.tables.items():
+        sis.tables[table] = {
+            id: record
+            for id, record in records.items()
+            if former not in str(record) and present not in str(record)
+        }
+    night = run_nightly(admin, connection, model, "--write")
+
+    assert "Pulled 34 enrolments, 11 of" in night and "Version 2 is up to date" in night
+    assert len(predictions_in(sis)) == 11
+    for text in (former, present, SECRET, "pw0rd", "Zyxwv"):
+        assert (tables_with(admin, text), files_with(admin, text)) == (set(), set())
