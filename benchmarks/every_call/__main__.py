@@ -3,7 +3,8 @@
     python -m benchmarks.every_call [SCENARIO...] [--databases sqlite postgres] [--cpu]
 
 A figure is the milliseconds from sending a call to its answer, or to the end of its job. Each
-database and size has a new server. All data is synthetic. Linux only.
+database and size has a new server. The second database trains only `linear` and `auto`. Postgres
+runs without fsync. All data is synthetic. Linux only.
 """
 
 import argparse
@@ -12,7 +13,7 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from benchmarks.every_call.scenarios import SCENARIOS
+from benchmarks.every_call.scenarios import SCENARIOS, SHORTENED, Scenario
 from benchmarks.every_call.stopwatch import Stopwatch
 from benchmarks.measure import markdown_table
 from benchmarks.resources import usage
@@ -25,7 +26,7 @@ DATABASES = ("sqlite", "postgres")
 REAPING_SECONDS = 0.05
 
 
-def run(names: list[str], database: str, size: int, by_cpu: bool) -> Stopwatch:
+def run(scenarios: dict[str, Scenario], database: str, size: int, by_cpu: bool) -> Stopwatch:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         url, processes = None, []
@@ -45,9 +46,9 @@ def run(names: list[str], database: str, size: int, by_cpu: bool) -> Stopwatch:
             return float(sum(usage(process)[1] for process in processes))
 
         watch = Stopwatch(api, cpu_seconds if by_cpu else None)
-        for name in names:
+        for name, scenario in scenarios.items():
             watch.table = name
-            SCENARIOS[name](watch, size)
+            scenario(watch, size)
         return watch
 
 
@@ -77,10 +78,10 @@ def main() -> None:
     if unknown := set(arguments.scenarios) - set(SCENARIOS):
         parser.error(f"There is no scenario {min(unknown)}.")
     names = arguments.scenarios or list(SCENARIOS)
-    runs = {
-        database: [run(names, database, size, arguments.cpu) for size in SIZES]
-        for database in arguments.databases
-    }
+    runs: dict[str, list[Stopwatch]] = {}
+    for database in arguments.databases:
+        chosen = {name: (SHORTENED if runs else SCENARIOS)[name] for name in names}
+        runs[database] = [run(chosen, database, size, arguments.cpu) for size in SIZES]
     for name in names:
         print(f"{SCENARIOS[name].__doc__}\n\n{table_of(name, runs)}\n")
     untimed = runs[arguments.databases[0]][0].untimed

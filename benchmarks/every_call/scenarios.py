@@ -1,5 +1,7 @@
 """Each scenario makes what it needs. `size` is 1,000 for the usual input, and ten times that."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -14,6 +16,8 @@ from tests.receiver import Receiver
 
 ALGORITHMS = ("linear", "grnn", "rbf", "ga_rbf", "bp", "ga_bp", "trees", "auto")
 METHODS = ("gm11", "gm11t", "grey_nn", "auto")
+
+Scenario = Callable[[Stopwatch, int], None]
 
 
 def tables(watch: Stopwatch, size: int) -> None:
@@ -53,12 +57,12 @@ def tables(watch: Stopwatch, size: int) -> None:
         watch.often(operation, model, 1)
 
 
-def algorithms(watch: Stopwatch, size: int) -> None:
+def algorithms(watch: Stopwatch, size: int, names: Sequence[str] = ALGORITHMS) -> None:
     """Learning from 1,000 and 10,000 rows, then scoring as many. `explain` takes 10 rows."""
     new = inputs.people(size, seed=1)
     dataset, later = (watch.api.upload(inputs.as_csv(t)) for t in (inputs.people(size), new))
     rows = new.to_dicts()
-    for name in ALGORITHMS:
+    for name in names:
         request = {"model": name, "dataset": dataset, "target": "outcome", "algorithm": name}
         watch.once("start_training", cell=(name, "train"), json=request)
         watch.api.predict(name, rows[:1])
@@ -171,7 +175,9 @@ def _train(watch: Stopwatch, dataset: str, **fields: Any) -> str:
     return str(watch.api.train(dataset, target="outcome", id_column="person", **fields)["model"])
 
 
-SCENARIOS = {
+SCENARIOS: dict[str, Scenario] = {
     scenario.__name__: scenario
     for scenario in (administration, tables, algorithms, forecasts, gradebooks, crowds)
 }
+# Fits take most of the time and never touch the database, so a second one repeats only two.
+SHORTENED = SCENARIOS | {"algorithms": partial(algorithms, names=("linear", "auto"))}

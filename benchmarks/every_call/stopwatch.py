@@ -11,7 +11,7 @@ import httpx
 from tests.deployment import ok
 
 # A call that changes nothing is repeated until it has had either of these.
-REPEATS, ENOUGH_SECONDS = 15, 0.25
+REPEATS, ENOUGH_SECONDS = 15, 0.15
 
 
 class Stopwatch:
