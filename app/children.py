@@ -4,6 +4,7 @@ A hostile workbook or a runaway fit then ends one child, not the service. Childr
 from a server that has the heavy libraries loaded already, so one starts in milliseconds.
 """
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -205,6 +206,8 @@ def _answer(
     arguments: tuple[object, ...],
 ) -> None:
     failure: Exception
+    # One search of the preloaded modules would copy all their pages, and take 0.2 s.
+    gc.freeze()
     try:
         _confine(limits.memory_mb + HEADROOM_MB)
         writer.send((function(*arguments), None))
@@ -226,6 +229,9 @@ def _confine(memory_mb: int) -> None:
         signal.signal(stop, signal.SIG_IGN)
     exit_with_parent()
     os.nice(NICENESS)
+    # Short of memory, Linux should kill this process, not the one that answers calls.
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
     # A library's warning or panic may quote a cell.
     with Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), 1)
