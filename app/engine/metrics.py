@@ -6,6 +6,7 @@ codes the rows that belong together, such as one student's: they count as one pi
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
@@ -31,17 +32,26 @@ class Estimate:
     bounds: tuple[float, float] | None = None
 
 
+# A model and its baseline are measured on the same units, one after the other.
+@lru_cache(maxsize=1)
+def _resamples(count: int) -> tuple[IntArray, FloatArray]:
+    """Each unit's block (count,), and the blocks' weights (1 + RESAMPLES, blocks), read-only."""
+    rng, size = np.random.default_rng(0), min(count, MAX_BLOCKS)
+    blocks = rng.permutation(count) % size
+    drawn = rng.multinomial(size, np.full(size, 1 / size), RESAMPLES)
+    weights = np.vstack([np.ones(size), drawn])
+    weights.flags.writeable = False
+    return blocks, weights
+
+
 class _Bootstrap:
     """Resamples whole units. Every metric here is a function of sums, so rows are read once."""
 
     def __init__(self, units: IntArray) -> None:
-        rng = np.random.default_rng(0)
         self.units = np.unique(units, return_inverse=True)[1]
-        count = int(self.units.max()) + 1
-        self.size = min(count, MAX_BLOCKS)
-        self.block_of = (rng.permutation(count) % self.size)[self.units]
-        drawn = rng.multinomial(self.size, np.full(self.size, 1 / self.size), RESAMPLES)
-        self.weights = np.vstack([np.ones(self.size), drawn])
+        blocks, self.weights = _resamples(int(self.units.max()) + 1)
+        self.size = self.weights.shape[1]
+        self.block_of = blocks[self.units]
 
     def sums(self, values: FloatArray) -> FloatArray:
         """The sum of `values` (n,) over the rows as they are, and then over each resample."""
