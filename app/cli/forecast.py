@@ -16,7 +16,6 @@ from app.cli.terminal import figure, remark_on, say, say_json, say_table
 from app.cli.work import discard, train_version, uploaded
 from app.errors import InvalidInputError, NotFoundError
 
-_DIGITS = 4
 _NUMBER_LIST = re.compile(r"\s*[-+.\d]+[,，\s]")
 # An unknown option is passed on as an argument, which lets a negative number through.
 SETTINGS = {"ignore_unknown_options": True}
@@ -148,8 +147,8 @@ def _say_forecasts(forecasts: list[Document], coverage: float) -> None:
             (
                 (
                     period,
-                    figure(value, _DIGITS),
-                    f"{figure(low, _DIGITS)} to {figure(high, _DIGITS)}",
+                    figure(value),
+                    f"{figure(low)} to {figure(high)}",
                 )
                 for period, value, low, high in zip(*parts, strict=True)
             ),

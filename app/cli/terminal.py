@@ -44,6 +44,6 @@ def remark_on(subject: str, notices: Iterable[Mapping[str, str]]) -> None:
         remark(f"{subject}: {notice['message']}")
 
 
-def figure(value: float, digits: int = 3) -> str:
-    """At least `digits` significant digits, and every digit before the point."""
-    return f"{value:,.0f}" if abs(value) >= 10**digits - 0.5 else f"{value:.{digits}g}"
+def figure(value: float) -> str:
+    """At least four significant digits, and every digit before the point."""
+    return f"{value:,.0f}" if abs(value) >= 9999.5 else f"{value:.4g}"

@@ -20,6 +20,6 @@ def test_a_table_lines_up_with_chinese_text(capsys):
 
 
 def test_a_large_figure_keeps_its_whole_digits():
-    assert list(map(figure, [0.012345, 4.775001, 999.7, -12345.6])) == [
-        *("0.0123", "4.78", "1,000", "-12,346")
+    assert list(map(figure, [0.0123456, 4.775501, 9999.7, -12345.6])) == [
+        *("0.01235", "4.776", "10,000", "-12,346")
     ]

@@ -30,7 +30,7 @@ export function keptSettings(earlier, choices) {
       return { name, tick, row, before: valuesFor(name) };
     });
   const element = h(
-    "div",
+    "div.kept",
     h("h3", "Also set for the earlier version"),
     settings.map(({ row }) => row),
   );

@@ -32,7 +32,7 @@ export function tryOneTab(version) {
       prediction.probabilities
         ? classAnswer(prediction, version)
         : numberAnswer(prediction, version),
-      cautions(oneOfEachKind(prediction.warnings)),
+      cautions(prediction.warnings),
       why(prediction.explanation, new Map(Object.entries(row))),
     ];
   });
@@ -48,14 +48,6 @@ export function tryOneTab(version) {
     h("div.actions", h("button.primary", "Predict")),
   );
   return h("div.halves", form, outcome);
-}
-
-/** A box for each blank would push the reasons off the screen. */
-function oneOfEachKind(warnings = []) {
-  const messages = new Map();
-  for (const { code, message } of warnings)
-    messages.set(code, [...(messages.get(code) ?? []), message]);
-  return [...messages.values()].map((alike) => ({ message: alike.join(" ") }));
 }
 
 function inputFor({ name, type, levels, min, max, coding }) {
