@@ -15,6 +15,7 @@ SQLITE_FILE = "scorecast.db"
 LOCK_SECONDS = 30
 FROZEN_SECONDS = 15
 RECONNECT_SECONDS = 0.5
+POSTGRES_READ_ONLY = "25006"
 
 # Parameters would put students' data into error logs.
 _OPTIONS: dict[str, Any] = {"hide_parameters": True, "pool_timeout": LOCK_SECONDS}
@@ -79,6 +80,12 @@ def for_postgres(url: sa.URL, *, patient: bool = False) -> sa.Engine:
         connection.execute(f"SET idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s'")
         connection.execute(f"SET lock_timeout = '{2 * LOCK_SECONDS}s'")
         connection.commit()
+
+    @sa.event.listens_for(engine, "handle_error")
+    def reconnect_if_read_only(context: sa.engine.ExceptionContext) -> None:
+        # A failover does this, and so does a hosted Postgres whose disk is nearly full.
+        if getattr(context.original_exception, "sqlstate", None) == POSTGRES_READ_ONLY:
+            context.is_disconnect = True
 
     if patient:
         sa.event.listen(engine, "do_connect", _connect_patiently)

@@ -40,6 +40,8 @@ class Readiness:
             _try_folder(self._database.file.parent, "The database's disk")
             return
         with self._database.read() as db:
+            # It changes no row, and fails where Postgres has turned read-only.
+            db.execute(sa.delete(changes.ChangeCounterRecord).where(sa.false()))
             # The series spills a megabyte to a file beside the tables, and leaves nothing behind.
             db.execute(sa.text("SET LOCAL work_mem = '64kB'"))
             db.execute(sa.text("SELECT count(*) FROM generate_series(1, 75000)"))

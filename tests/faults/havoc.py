@@ -1,6 +1,7 @@
 """Ways to hurt a deployment's own processes and disks, and to see what came of it. Linux only."""
 
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -127,7 +128,7 @@ def small_disk(megabytes):
     """A folder on a file system of its own, or None where mounting one is not permitted."""
     with tempfile.TemporaryDirectory(prefix="scorecast-disk-") as folder:
         mount = ["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "tmpfs", folder]
-        if subprocess.run(mount, capture_output=True).returncode:
+        if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
             yield None
             return
         try:

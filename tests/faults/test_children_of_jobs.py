@@ -1,6 +1,7 @@
 """What befalls one job's process, on the shared servers."""
 
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -41,6 +42,21 @@ def test_a_job_whose_process_is_always_killed_fails_and_says_so(api, students):
 
     error = api.finish(job)["error"]
     assert (error["code"], "killed 3 times" in error["detail"]) == ("process_died", True)
+
+
+@sqlite_only
+def test_a_machine_short_of_memory_would_kill_a_job_before_the_server(api, students):
+    job = ok(api.send_training(students, **SLOW), 202)
+    child = catch_child(api.process)
+    send(signal.SIGCONT, child)
+
+    def score(pid):
+        return int(Path(f"/proc/{pid}/oom_score").read_text())
+
+    try:
+        eventually(lambda: score(child) > score(api.process.pid) + 100, seconds=20)
+    finally:
+        ok(api.post(f"/v1/jobs/{job['id']}/cancel"))
 
 
 def test_a_job_that_crashes_fails_alone(api, students):

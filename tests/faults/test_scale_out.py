@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+import psycopg
 import pytest
 import sqlalchemy as sa
 
@@ -174,6 +175,33 @@ def test_work_goes_on_when_postgres_restarts(site):
     assert site.api.finish(job)["status"] == "succeeded"
     assert site.other_api.train(site.dataset)["version"] == 1
     assert worker.log.read_text().count(f"Job {job['id']} started") == 1
+    assert_ended_once(site.deployment, [job])
+
+
+def test_work_goes_on_after_postgres_was_read_only(site):
+    if not site.cluster:
+        pytest.skip("SQLite has no server to turn read-only")
+    worker = site.only_worker()
+    job = site.submit(**BRIEF)
+    child = catch_child(worker)
+
+    with psycopg.connect(site.deployment.settings["database_url"], autocommit=True) as admin:
+        admin.execute("SET default_transaction_read_only = off")
+        admin.execute("ALTER SYSTEM SET default_transaction_read_only = on")
+        try:
+            admin.execute("SELECT pg_reload_conf()")
+            eventually(lambda: site.api.get("/readyz").status_code == 503)
+            send(signal.SIGCONT, child)
+            eventually(lambda: not is_alive(child))
+            problem(site.api.send_training(site.dataset), 503, "database_unavailable")
+            ok(site.api.get("/v1/datasets"))
+        finally:
+            admin.execute("ALTER SYSTEM RESET default_transaction_read_only")
+            admin.execute("SELECT pg_reload_conf()")
+
+    assert site.api.finish(job)["status"] == "succeeded"
+    assert site.other_api.train(site.dataset)["version"] == 1
+    ok(site.api.get("/readyz"))
     assert_ended_once(site.deployment, [job])
 
 
