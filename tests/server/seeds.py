@@ -89,10 +89,12 @@ def _calls(api, ids, url):
         "start_write_back": {"batch": batch},
         "create_key": key,
         **dict.fromkeys(["forecast_series", "plot_series_forecast"], series | {"horizon": 2}),
-        **dict.fromkeys(["infer", "infer_with_version"], {"inputs": tensors}),
+        "infer": {"inputs": tensors},
+        "infer_with_version": {"inputs": tensors},
         **dict.fromkeys(["create_connection", "replace_connection"], sis),
         **dict.fromkeys(["start_erasure", "export_person"], person),
-        **dict.fromkeys(["create_webhook", "change_webhook"], {"url": url}),
+        "create_webhook": {"url": url},
+        "change_webhook": {"url": url},
     }
     uploads = {
         "upload_dataset": {"file": STUDENTS.read_bytes()},
@@ -118,6 +120,7 @@ def _calls(api, ids, url):
         "create_dataset_to_predict": {"id": ids["gradebook"]},
         "delete_dataset": {"id": api.upload([STUDENT, STUDENT])},
         "cancel_job": {"id": ok(api.send_training(students), 202)["id"]},
+        "change_webhook": {"id": new("webhooks", {"url": url})},
         "forecast_from_version": {"name": "enrolment"},
         "delete_version": {"name": "spare", "version": "2"},
         **{name: {"name": "spare"} for name in ("roll_back_alias", "delete_alias", "delete_model")},

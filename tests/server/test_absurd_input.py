@@ -181,7 +181,7 @@ def at_bounds(model, side):
     """Every number at its least or greatest, but few steps, and no goal to end them early."""
     params = {}
     for name, bounds in numeric_params(model).items():
-        bound = bounds[side] if side in bounds else 5e-324
+        bound = bounds.get(side, 5e-324)
         params[name] = min(bound, 3) if name in STEPS else 0 if name == "goal" else bound
     return params
 
