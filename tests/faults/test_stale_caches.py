@@ -1,7 +1,11 @@
-"""A name that is deleted and made again before the deletion has been acknowledged."""
+"""Changes that follow another so closely that the caches may not have seen the first."""
 
 import pytest
+import sqlalchemy as sa
 
+from app.jobs.records import JobRecord
+from app.settings import Settings
+from app.worker.runner import JobRunner
 from tests.deployment import ok, sqlite_only
 from tests.faults.havoc import query
 
@@ -39,3 +43,15 @@ def test_a_first_training_waits_for_no_cache(api, students):
     api.train(students)
 
     assert announcements(api) == before
+
+
+def test_a_worker_waits_for_caches_before_it_acknowledges_anothers_work(api, students):
+    job, database = api.finish(api.send_training(students)), api.deployment.database()
+    database.execute(sa.update(JobRecord).filter_by(id=job["id"]).values(status="committed"))
+    before = announcements(api)
+
+    JobRunner(database, Settings(), kinds=()).run(job["id"])
+    database.close()
+
+    assert announcements(api) == before + 1
+    assert api.finish(job)["status"] == "succeeded"
