@@ -78,11 +78,7 @@ class _Bootstrap:
 
     def share(self, hits: FloatArray, among: FloatArray) -> Estimate:
         """A proportion, no narrower than Wilson's interval: resampling 10 of 10 shows no doubt."""
-        found = self.estimate(self.ratio(hits * among, among))
-        if found.value is None or found.bounds is None:
-            return found
-        low, high = _wilson(found.value, float(among.sum()))
-        return Estimate(found.value, (min(low, found.bounds[0]), max(high, found.bounds[1])))
+        return _at_least_wilson(self.estimate(self.ratio(hits * among, among)), float(among.sum()))
 
 
 def regression_metrics(
@@ -139,6 +135,9 @@ def classification_metrics(
         ranked = present[1:] if y.shape[1] == 2 else present
         areas = [_auc(bootstrap, y[:, c], probabilities[:, c]) for c in ranked]
         auc = bootstrap.estimate(np.clip(np.mean(areas, axis=0), 0, 1))
+        # Pairs share rows. By Hanley and McNeil's variance near an area of 1, they count as fewer.
+        pairs = (len(y) ** 2 - float((y.sum(axis=0) ** 2).sum())) / 2
+        auc = _at_least_wilson(auc, 4 * pairs / (len(y) + 2))
     return {
         "log_loss": bootstrap.estimate(bootstrap.mean(row_losses(y, probabilities))),
         "accuracy": bootstrap.share((given * y).sum(axis=1), np.ones(len(y))),
@@ -188,6 +187,13 @@ def _auc(bootstrap: _Bootstrap, cases: FloatArray, scores: FloatArray) -> FloatA
     by_cases = bootstrap.ratio(cases * share_below(others), cases)
     by_others = bootstrap.ratio(others * (1 - share_below(cases)), others)
     return np.asarray(by_cases + by_others - by_cases[0])
+
+
+def _at_least_wilson(found: Estimate, count: float) -> Estimate:
+    if found.value is None or found.bounds is None:
+        return found
+    low, high = _wilson(found.value, count)
+    return Estimate(found.value, (min(low, found.bounds[0]), max(high, found.bounds[1])))
 
 
 def _wilson(share: float, count: float) -> tuple[float, float]:

@@ -56,3 +56,15 @@ def test_the_paired_test_matches_scipy_and_counts_a_student_once():
 
     assert paired_p_value(own, rival, np.arange(30)) == expected
     assert paired_p_value(own.repeat(4), rival.repeat(4), np.arange(30).repeat(4)) == expected
+
+
+def test_a_perfect_ranking_of_few_rows_leaves_doubt():
+    labels = (np.arange(30) >= 20).astype(int)
+    scores = np.linspace(0.01, 0.99, 30)
+
+    auc = classification_metrics(
+        np.eye(2)[labels], np.column_stack([1 - scores, scores]), labels, 1, np.arange(30)
+    )["auc"]
+
+    # 200 pairs count as 25, and Wilson's lower bound for 25 of 25 is 25 / (25 + 1.96²).
+    assert (auc.value, *auc.bounds) == pytest.approx((1, 0.8668, 1), abs=1e-4)
