@@ -56,15 +56,16 @@ def _find(table: "Table", request: PersonRequest) -> Finding:
         labels = table.labels(name)
         alike = [
             label
-            for label in labels.drop_nulls().unique().to_list()
-            if fold(label).lstrip("0") == key.lstrip("0")
+            for label in labels.unique().to_list()
+            if label is not None and fold(label).lstrip("0") == key.lstrip("0")
         ]
         same = [label for label in alike if fold(label) == key]
-        matches[name] = labels.is_in(same).fill_null(False).to_numpy()
+        if same:
+            matches[name] = labels.is_in(same).fill_null(False).to_numpy()
         if name in named and len(same) < len(alike):
             similar.append(name)
     theirs = np.zeros(table.row_count, dtype=np.bool_)
-    for name in named:
+    for name in matches.keys() & named:
         theirs |= matches[name]
     rows = np.flatnonzero(theirs).tolist()
     return Finding(

@@ -1,5 +1,6 @@
 """Where a person is: in which datasets, and so in which batches and versions."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -66,17 +67,19 @@ class Search:
     def extend(self, database: Database, in_child: InChild) -> None:
         with database.read() as db:
             ids = self.new_datasets(db)
-        group: dict[str, StoredTable] = {}
-        size = 0
-        for done, id in enumerate(ids, start=1):
-            with database.read() as db, suppress(NotFoundError):
-                group[id] = load_table(db, id)
-                size += sum(map(len, group[id].parts.values()))
+        waiting = deque(ids)
+        while waiting:
+            group: dict[str, StoredTable] = {}
+            size = 0
+            with database.read() as db:
+                while waiting and size < GROUP_BYTES:
+                    id = waiting.popleft()
+                    with suppress(NotFoundError):
+                        group[id] = load_table(db, id)
+                        size += sum(map(len, group[id].parts.values()))
                 self.revisions |= revisions_read(db)
-            if size >= GROUP_BYTES or done == len(ids):
-                share = SEARCH_SHARE * done / len(ids)
-                self.findings |= in_child(find_person, (group, self.request), (share, share))
-                group, size = {}, 0
+            share = SEARCH_SHARE * (1 - len(waiting) / len(ids))
+            self.findings |= in_child(find_person, (group, self.request), (share, share))
 
     @property
     def searched_count(self) -> int:
