@@ -16,13 +16,13 @@ MAX_FIELDS = 16
 
 def parse_request(text: bytes) -> dict[str, Any]:
     """Raises ValueError, TypeError or RuntimeError for what is not laid out as a request."""
+    brackets = np.count_nonzero(np.frombuffer(text, np.uint8) == ord("["))
     document = simdjson.Parser().parse(text)
     request = _fields(document, "inputs", lambda inputs: [_tensor(each) for each in inputs])
     if not isinstance(request.get("inputs"), list):
         raise TypeError("No inputs")
     # simdjson flattens lists within lists, and would take [1, [], [2, 3]] for three numbers.
-    known = sum(map(_brackets, [request, *request["inputs"]]))
-    if known != np.count_nonzero(np.frombuffer(text, np.uint8) == ord("[")):
+    if brackets != sum(map(_brackets, [request, *request["inputs"]])):
         raise ValueError("Lists where none belong")
     return request
 
