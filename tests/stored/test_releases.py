@@ -1,0 +1,89 @@
+"""What each release stored still opens, and gives the answers that it gave then."""
+
+import html
+import json
+import lzma
+
+import pytest
+
+from app.engine.catalog import ESTIMATORS
+from app.engine.ensemble import AUTO
+from app.engine.forecast.params import PARAMS as FORECAST_PARAMS
+from tests.deployment import Deployment, ok
+from tests.stored.record import DATABASE, KEYS, RELEASES, TASKS
+
+FOLDERS = sorted(RELEASES.iterdir())
+
+
+def calls_of(release):
+    return json.loads((release / "answers.json").read_text(encoding="utf-8"))
+
+
+def versions_of(release):
+    return [call["answer"] for call in calls_of(release) if "artifact_sha256" in call["answer"]]
+
+
+def assert_still(now, then, place):
+    """An answer may gain fields, and another processor may round differently."""
+    if isinstance(then, dict):
+        assert then.keys() <= now.keys(), place
+        for name, value in then.items():
+            assert_still(now[name], value, f"{place}.{name}")
+    elif isinstance(then, list):
+        for index, pair in enumerate(zip(now, then, strict=True)):
+            assert_still(*pair, f"{place}[{index}]")
+    elif isinstance(then, float):
+        assert now == pytest.approx(then, rel=1e-6, abs=1e-6), place
+    else:
+        assert now == then, place
+
+
+@pytest.fixture(scope="module", params=FOLDERS, ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def upgraded(release, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stored")
+    (folder / DATABASE).parent.mkdir()
+    (folder / DATABASE).write_bytes(lzma.decompress((release / "scorecast.db.xz").read_bytes()))
+    deployment = Deployment(folder, **KEYS)
+    try:
+        yield deployment.serve()
+    finally:
+        deployment.close()
+
+
+def test_every_algorithm_has_a_stored_version():
+    stored = {(v["task"], v["algorithm"]) for folder in FOLDERS for v in versions_of(folder)}
+    wanted = {(task, algorithm) for task in TASKS for algorithm in [AUTO, *ESTIMATORS]}
+    wanted |= {("forecast", algorithm) for algorithm in FORECAST_PARAMS}
+
+    assert wanted <= stored, "Run python -m tests.stored.record"
+
+
+def test_rows_versions_and_predictions_are_the_same(release, upgraded):
+    for call in calls_of(release):
+        request = call["request"]
+        assert_still(ok(upgraded.request(**request)), call["answer"], request["url"])
+
+
+def test_the_card_is_still_drawn(release, upgraded):
+    for version in versions_of(release):
+        if version["algorithm"] == AUTO:
+            address = "/v1/models/{model}/versions/{version}".format(**version)
+            card = upgraded.get(f"{address}/card")
+
+            assert card.status_code == 200, card.text
+            assert ok(upgraded.get(f"{address}/summary"))["headline"] in html.unescape(card.text)
+            assert "<svg" in card.text or "image/svg" in card.text
+
+
+def test_a_stored_request_still_trains(release, upgraded):
+    version = next(v for v in versions_of(release) if v["algorithm"] == "linear")
+    request = version["request"] | {"model": "again"}
+
+    job = upgraded.finish(upgraded.post("/v1/trainings", json=request))
+
+    assert job["status"] == "succeeded", job
