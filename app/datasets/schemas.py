@@ -53,7 +53,7 @@ class UploadForm(BaseModel):
             return field.get_default()
         opening = _JSON_OPENINGS.get(get_origin(field.annotation))
         if opening and isinstance(text, str) and text.lstrip().startswith(opening):
-            check_options(text.encode())
+            check_options(text.encode(), f"`{info.field_name}`")
             return json.loads(text)
         return value
 

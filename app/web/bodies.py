@@ -66,7 +66,7 @@ def decode(
         raise _not_json(error) from None
 
 
-def check_options(data: bytes) -> None:
+def check_options(data: bytes, subject: str = "The body") -> None:
     """Refuse JSON that is too bulky or deep to validate, or holds text that can't be stored.
 
     Unlike Python's parser, this one refuses a lone surrogate.
@@ -75,10 +75,10 @@ def check_options(data: bytes) -> None:
     try:
         from_json(data.removeprefix(BOM_UTF8))
     except ValueError as error:
-        raise _not_json(error) from None
+        raise _not_json(error, subject) from None
     # In JSON a NUL is always this escape, and a doubled backslash starts none.
     if rb"\u0000" in data.replace(rb"\\", b""):
-        raise InvalidInputError("invalid_request", "The body holds a NUL character.")
+        raise InvalidInputError("invalid_request", f"{subject} holds a NUL character.")
 
 
 def _check_count(count: int, limit: int, parts: str) -> None:
@@ -87,8 +87,8 @@ def _check_count(count: int, limit: int, parts: str) -> None:
         raise TooLargeError("request_too_large", detail, limit=limit)
 
 
-def _not_json(error: ValueError) -> InvalidInputError:
-    return InvalidInputError("invalid_request", f"The body is not valid JSON: {error}.")
+def _not_json(error: ValueError, subject: str = "The body") -> InvalidInputError:
+    return InvalidInputError("invalid_request", f"{subject} is not valid JSON: {error}.")
 
 
 def _parsed(data: bytes, parse: Callable[[bytes], object]) -> object:

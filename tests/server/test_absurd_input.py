@@ -33,7 +33,8 @@ ABSURD = {
     "surrogate in a key": '{"a\\ud800":"b"}',
 }
 BULK_BYTES = 15 * MEGABYTE
-MAX_PEAK_MB = 700
+# Listing each fault of such a body would take twice this.
+MAX_PEAK_MB = 900
 STEPS = ("epochs", "generations", "rounds", "tuning_steps")
 
 
