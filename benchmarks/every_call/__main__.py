@@ -17,7 +17,7 @@ from benchmarks.every_call.scenarios import SCENARIOS, SHORTENED, Scenario
 from benchmarks.every_call.stopwatch import Stopwatch
 from benchmarks.measure import markdown_table
 from benchmarks.resources import usage
-from tests.deployment import Deployment
+from tests.deployment import Deployment, ok
 from tests.postgres import Cluster, find_binaries
 
 SIZES = (1_000, 10_000)
@@ -38,8 +38,9 @@ def run(scenarios: dict[str, Scenario], database: str, size: int, by_cpu: bool) 
         deployment = Deployment(folder, url, outbound_hosts="127.0.0.1")
         api = stack.enter_context(closing(deployment)).serve()
         processes.append(api.process.pid)
-        # The first job waits for the libraries to load.
-        api.train(api.upload())
+        # The first job and the first page of rows wait for libraries to load.
+        api.train(dataset := api.upload())
+        ok(api.get(f"/v1/datasets/{dataset}/rows"))
 
         def cpu_seconds() -> float:
             time.sleep(REAPING_SECONDS)

@@ -21,7 +21,7 @@ Scenario = Callable[[Stopwatch, int], None]
 
 
 def tables(watch: Stopwatch, size: int) -> None:
-    """Tables of 1,000 and 10,000 rows."""
+    """Tables of 1,000 and 10,000 rows, and a `linear` model of each."""
     table = inputs.people(size)
     watch.often("upload_dataset", case="xlsx", files={"file": inputs.as_xlsx(table)})
     dataset = watch.often("upload_dataset", case="csv", files={"file": inputs.as_csv(table)})["id"]
@@ -30,7 +30,7 @@ def tables(watch: Stopwatch, size: int) -> None:
     watch.often("list_dataset_rows", dataset, params={"offset": size // 2})
     watch.once("delete_dataset", spare)
 
-    model = _train(watch, dataset, subgroups=["group_of_3"], algorithm="rbf")
+    model = _train(watch, dataset, subgroups=["group_of_3"])
     for operation in ("get_version", "get_summary", "get_curves", "download_artifact"):
         watch.often(operation, model, 1)
     watch.often("get_card", model, 1, params={"rows": True})
@@ -138,14 +138,14 @@ def crowds(watch: Stopwatch, size: int) -> None:
     watch.often("get_job", job)
     watch.often("get_metrics")
 
-    own = watch.api.upload(inputs.as_csv(inputs.people(size, seed=3)))
-    steps.score(watch.api, _train(watch, own), own)
     watch.once("delete_model", model)
-    for id, case, versions in (("P3", "one version", 1), ("P2", "a tenth of them", size // 10)):
-        person = {"person": f"{id}-000007", "columns": ["person"]}
-        export = watch.once("export_person", case=f"in {case}", json=person)
-        erasure = watch.once("start_erasure", case=f"in {case}", json=person)["result"]
-        assert len(export["versions"]) == len(erasure["versions"]) == versions
+
+    # This person is in every version that is left, and one of them is retrained.
+    ok(watch.api.put(f"/v1/models/{model}-0/aliases/production", json={"version": 1}))
+    person, case = {"person": "P2-000007", "columns": ["person"]}, "from a tenth of the versions"
+    export = watch.once("export_person", case=case, json=person)
+    erasure = watch.once("start_erasure", case=case, json=person)["result"]
+    assert len(export["versions"]) == len(erasure["versions"]) == size // 10
 
 
 def administration(watch: Stopwatch, size: int) -> None:
