@@ -9,11 +9,15 @@ SWITCH_SECONDS = 0.0002
 # A call's rows and answers are freed when it ends. At the default of 700 live objects, the
 # collector would search them several times before that.
 COLLECT_AFTER_OBJECTS = 20_000
+# glibc keeps freed memory up to twice the largest block that it has freed. With less, it hands a
+# large call's buffers back to the system, and the next call spends a sixth of its time on them.
+KEPT_BLOCK_BYTES = 2 * 1024 * 1024
 
 
 def tune_for_serving() -> None:
     """Call it when start-up is over."""
     sys.setswitchinterval(SWITCH_SECONDS)
+    bytes(KEPT_BLOCK_BYTES)
     gc.collect()
     # What exists now lasts as long as the process, and searching it stalls calls for 0.1 s.
     gc.freeze()
