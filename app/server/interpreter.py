@@ -10,7 +10,7 @@ SWITCH_SECONDS = 0.0002
 # collector would search them several times before that.
 COLLECT_AFTER_OBJECTS = 20_000
 # glibc keeps freed memory up to twice the largest block that it has freed. With less, it hands a
-# large call's buffers back to the system, and the next call spends a sixth of its time on them.
+# large call's buffers back to the system, and the next call has to fault them in again.
 KEPT_BLOCK_BYTES = 2 * 1024 * 1024
 
 
