@@ -20,10 +20,10 @@ from dataclasses import dataclass
 from multiprocessing import forkserver, reduction, resource_tracker, util
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, Self, TypeVar, cast
 
 from app.errors import InvalidInputError, ScorecastError
-from app.settings import MEGABYTE
+from app.settings import MEGABYTE, Settings
 from app.traces import TracedError, trace_of
 
 CONTEXT = multiprocessing.get_context("forkserver")
@@ -50,6 +50,10 @@ class Limits:
     setting: str
     seconds: float
     memory_mb: int
+
+    @classmethod
+    def of_job(cls, activity: str, settings: Settings) -> Self:
+        return cls(activity, "JOB", settings.job_seconds, settings.job_memory_mb)
 
     def out_of_time(self) -> ScorecastError:
         return InvalidInputError(

@@ -60,9 +60,7 @@ async def download_batch_result(
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
 ) -> Response:
     """The dataset's own rows with their predictions. It is kept until the dataset is deleted."""
-    limits = children.Limits(
-        "Writing the result", "JOB", settings.job_seconds, settings.job_memory_mb
-    )
+    limits = children.Limits.of_job("Writing the result", settings)
     selection = results.Selection(format, order, risk_class, offset, limit)
 
     def respond() -> Response:

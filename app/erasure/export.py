@@ -22,7 +22,7 @@ from app.settings import Settings
 
 
 def export_person(database: Database, request: PersonRequest, settings: Settings) -> PersonalData:
-    limits = children.Limits("The export", "JOB", settings.job_seconds, settings.job_memory_mb)
+    limits = children.Limits.of_job("The export", settings)
 
     def in_child(
         function: Callable[[Any, Progress], Any], inputs: Any, span: tuple[float, float] = (0, 1)

@@ -16,6 +16,7 @@ from app.predictors.planning import MIN_ROWS, Plan
 from app.predictors.spec import TrainingSpec
 from app.tables.columns import fold
 from app.tables.table import Table
+from app.tables.vocabulary import SEASONS
 from app.tables.wording import listed
 
 MAX_COHORTS = 50
@@ -25,18 +26,7 @@ CHEAP_ROW_FOLDS = 1200
 # Fewer copied rows than either of these can't move the metrics.
 MIN_COPIES, LEAST_COPIED = 3, 0.02
 
-# Within one calendar year. In a school year such as 2023-2024, autumn comes first.
-_SEASONS = {
-    "winter": 0,
-    "spring": 1,
-    "春": 1,
-    "summer": 2,
-    "夏": 2,
-    "autumn": 3,
-    "fall": 3,
-    "秋": 3,
-}
-_SEASON = re.compile("|".join(_SEASONS))
+_SEASON = re.compile("|".join(SEASONS))
 _SCHOOL_YEAR = re.compile(r"\d{4}\s*[-/–]\s*\d{2,4}")
 _ORDINALS = str.maketrans("一二三四五六七八九上下", "12345678912")
 
@@ -147,7 +137,7 @@ def _time_order(label: str) -> tuple[list[int], int, list[int], str]:
     """By year, season and other numbers. Labels with none of these keep the table's order."""
     text = fold(label).translate(_ORDINALS)
     numbers = [int(digits) for digits in re.findall(r"\d{1,18}", text)]
-    season = _SEASONS[found[0]] if (found := _SEASON.search(text)) else 0
+    season = SEASONS[found[0]] if (found := _SEASON.search(text)) else 0
     if found and _SCHOOL_YEAR.search(text):
         season = (season + 1) % 4
     years = [number for number in numbers if number >= 1900][:1]

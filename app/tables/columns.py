@@ -93,6 +93,16 @@ def find_column(names: Iterable[str], wanted: str) -> str:
     )
 
 
+def renamed_columns(columns: Iterable[Column], changes: Mapping[str, str]) -> dict[str, Column]:
+    """The renamed columns, by their old names. A column that already has a new name gives way."""
+    taken = {fold(new) for new in changes.values()}
+    return {
+        column.name: column.model_copy(update={"name": changes.get(column.name, column.name)})
+        for column in columns
+        if column.name in changes or fold(column.name) not in taken
+    }
+
+
 def match_headers(
     wanted: Sequence[str], headers: Sequence[str], mapping: Mapping[str, str] | None = None
 ) -> HeaderMatch:

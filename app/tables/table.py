@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from app.errors import InvalidInputError
 from app.notices import Notice
 from app.tables.cells import CellError, is_no_score, read_number
-from app.tables.columns import Column, ColumnType, find_column, fold, match_headers
+from app.tables.columns import Column, ColumnType, find_column, fold, match_headers, renamed_columns
 from app.tables.labels import merge_spellings, number_labels, read_labels
 from app.tables.options import Source
 from app.tables.profiling import profile
@@ -89,20 +89,16 @@ class Table:
     def renamed(self, mapping: Mapping[str, str]) -> Self:
         """Rename columns (old -> new). A column that already has a new name gives way."""
         changes = {find_column(self.names, old): new for old, new in mapping.items()}
-        taken = {fold(new) for new in changes.values()}
-        if len(taken) < len(changes):
+        if len({fold(new) for new in changes.values()}) < len(changes):
             raise InvalidInputError(
                 "duplicate_columns", "`columns` maps two headers to one name. Keep one of them."
             )
-        names = {n: changes.get(n, n) for n in self.names if n in changes or fold(n) not in taken}
+        columns = renamed_columns(self.columns, changes)
+        names = {old: column.name for old, column in columns.items()}
         return replace(
             self,
             frame=pl.DataFrame({new: self.frame[old] for old, new in names.items()}),
-            columns=[
-                c.model_copy(update={"name": names[c.name]})
-                for c in self.columns
-                if c.name in names
-            ],
+            columns=list(columns.values()),
             unread={names[old]: texts for old, texts in self.unread.items() if old in names},
         )
 

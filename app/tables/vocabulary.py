@@ -126,3 +126,6 @@ NOTE = (
 )
 # The account that a learning platform adds for previewing a course.
 TEST_STUDENTS = frozenset({"student, test", "test student", "student test", "测试学生"})
+
+# The order of named terms within a calendar year. A school year starts from autumn.
+SEASONS = {"winter": 0, "spring": 1, "春": 1, "summer": 2, "夏": 2, "autumn": 3, "fall": 3, "秋": 3}

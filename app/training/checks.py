@@ -10,7 +10,7 @@ from app.errors import InvalidInputError
 from app.predictors.forecasts.spec import ForecastSpec, check_forecast
 from app.predictors.planning import check_training
 from app.settings import Settings
-from app.tables.columns import Column, find_column, fold
+from app.tables.columns import Column, find_column, fold, renamed_columns
 from app.training.resolution import resolve, respellings
 from app.training.schemas import TrainingRequest
 
@@ -53,12 +53,7 @@ def _headers(datasets: Sequence[DatasetRecord]) -> list[str]:
 
 def _renamed(dataset: DatasetRecord, mapping: Mapping[str, str]) -> list[Column]:
     renames = renames_for(_headers([dataset]), mapping)
-    replaced = {fold(new) for new in renames.values()}
-    return [
-        column.model_copy(update={"name": renames.get(column.name, column.name)})
-        for column in columns_of(dataset)
-        if column.name in renames or fold(column.name) not in replaced
-    ]
+    return list(renamed_columns(columns_of(dataset), renames).values())
 
 
 def _check_stack(datasets: Sequence[DatasetRecord], settings: Settings) -> None:

@@ -40,9 +40,7 @@ class JobRunner:
         self._database = database
         self._settings = settings
         self._kinds = {kind.name: kind for kind in kinds}
-        self._limits = children.Limits(
-            "The job", "JOB", settings.job_seconds, settings.job_memory_mb
-        )
+        self._limits = children.Limits.of_job("The job", settings)
 
     def run(self, job_id: str) -> None:
         while True:

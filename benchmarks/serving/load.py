@@ -11,6 +11,8 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.resources import usage
+
 CONNECTIONS = 16
 SCRIPT = Path(__file__).with_name("request.lua")
 
@@ -54,7 +56,7 @@ def drive(call: Call, seconds: int, during: Callable[[], object] | None = None) 
         options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=30s", "-s", SCRIPT]
         headers = [part for pair in call.all_headers.items() for part in pair]
         command = ["wrk", *options, call.url, "--", body.name, *headers]
-        cpu_before = _cpu_seconds(call.pid)
+        cpu_before = usage(call.pid)[1]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
             if during:
                 try:
@@ -64,7 +66,7 @@ def drive(call: Call, seconds: int, during: Callable[[], object] | None = None) 
             figures = json.loads(wrk.communicate()[0].splitlines()[-1])
     if any((failures := figures.pop("failures")).values()):
         raise SystemExit(f"Requests to {call.url} failed: {failures}")
-    return Run(**figures, cpu_seconds=_cpu_seconds(call.pid) - cpu_before)
+    return Run(**figures, cpu_seconds=usage(call.pid)[1] - cpu_before)
 
 
 def resident_mb(pid: int) -> float:
@@ -77,13 +79,6 @@ def family(pid: int) -> list[int]:
     lists = Path(f"/proc/{pid}/task").glob("*/children")
     children = [int(child) for path in lists for child in _read(path).split()]
     return [pid, *(member for child in children for member in family(child))]
-
-
-def _cpu_seconds(pid: int) -> float:
-    stats = (_read(Path(f"/proc/{member}/stat")).rpartition(")")[2] for member in family(pid))
-    # User and system time, of each process and of its children that have ended.
-    ticks = sum(int(count) for stat in stats for count in stat.split()[11:15])
-    return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def _read(path: Path) -> str:

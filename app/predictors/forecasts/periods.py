@@ -12,11 +12,10 @@ from app.engine.estimator import IntArray
 from app.predictors.forecasts.calendars import FIRST_MONDAY, WEEKS_IN_YEAR, Calendar, Unit
 from app.tables import vocabulary
 from app.tables.columns import fold
+from app.tables.vocabulary import SEASONS
 from app.tables.wording import quoted
 
 MONTHS = [month.title() for month in vocabulary.MONTHS]
-# The order of named terms within a calendar year. A school year starts from autumn.
-SEASONS = {"winter": 0, "spring": 1, "春": 1, "summer": 2, "夏": 2, "autumn": 3, "fall": 3, "秋": 3}
 ORDINALS = {"一": 0, "二": 1, "三": 2, "四": 3, "上": 0, "下": 1}
 MAX_TERMS = 6
 EXAMPLES = "Write periods like 2023, 2023-09-01, 2023-09, 2023Q3, 2023-2024 or 2023-2024-1"
