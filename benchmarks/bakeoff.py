@@ -27,12 +27,12 @@ from measure import markdown_table, timed
 from sklearn.datasets import make_friedman1
 from threadpoolctl import threadpool_limits
 
+from app.infra.settings import Settings
 from app.predictors.artifact import Artifact
-from app.predictors.fitting import fit_predictor
-from app.predictors.predictor import Predictor
-from app.predictors.report import ModelReport
-from app.predictors.spec import TrainingSpec
-from app.settings import Settings
+from app.predictors.inference.predictor import Predictor
+from app.predictors.quality.report import ModelReport
+from app.predictors.training.fitting import fit_predictor
+from app.predictors.training.spec import TrainingSpec
 from app.tables.options import ReadOptions
 from app.tables.reading import read_file, read_rows
 from app.tables.table import Table

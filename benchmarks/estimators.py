@@ -17,8 +17,9 @@ from measure import markdown_table, timed
 from sklearn.datasets import make_friedman1
 from threadpoolctl import threadpool_limits
 
-from app.engine.catalog import ESTIMATORS
-from app.engine.estimator import Estimator, FloatArray, no_progress
+from app.engine.arrays import FloatArray
+from app.engine.estimators.catalog import ESTIMATORS
+from app.engine.estimators.contract import Estimator, no_progress
 
 PEER_SCRIPT = Path(__file__).with_name("estimators_peers.py")
 PINS = {

@@ -26,10 +26,10 @@ import polars as pl
 from benchmarks.measure import markdown_table
 from benchmarks.resources import watched
 from tests.deployment import Deployment, eventually, ok
-from tests.oneroster import steps
-from tests.oneroster.school import three_cohorts
-from tests.oneroster.sis import FakeSis
 from tests.postgres import free_port
+from tests.services.gradebooks import steps
+from tests.services.gradebooks.school import three_cohorts
+from tests.services.gradebooks.sis import FakeSis
 
 CLASS_SIZE, ITEMS, YEARS = 25, 40, 5
 

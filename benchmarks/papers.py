@@ -18,8 +18,9 @@ import polars as pl
 from measure import markdown_table, timed
 from threadpoolctl import threadpool_limits
 
-from app.engine.catalog import ESTIMATORS
-from app.engine.estimator import Fit, FloatArray, no_progress
+from app.engine.arrays import FloatArray
+from app.engine.estimators.catalog import ESTIMATORS
+from app.engine.estimators.contract import Fit, no_progress
 
 Method = tuple[str, dict[str, Any]]
 

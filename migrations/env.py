@@ -5,9 +5,9 @@ from typing import Any, Literal
 from alembic import context
 from sqlalchemy import Connection
 
-from app.database.connection import Database
-from app.database.records import Record, UtcDateTime
-from app.settings import Settings
+from app.infra.database.connection import Database
+from app.infra.database.records import Record, UtcDateTime
+from app.infra.settings import Settings
 
 
 def include_name(name: str | None, kind: str, parents: Any) -> bool:

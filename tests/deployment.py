@@ -10,8 +10,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from app.database.connection import Database
-from app.settings import Settings
+from app.infra.database.connection import Database
+from app.infra.settings import Settings
 from tests.postgres import free_port
 
 # CI points this at the program installed from the wheel.

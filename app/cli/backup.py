@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from app.cli.service import read_settings
-from app.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
+from app.infra.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
 
 
 def backup(
@@ -18,7 +18,7 @@ def backup(
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Copy the SQLite database, while the service runs or not."""
-    from app.database.engines import database_url
+    from app.infra.database.engines import database_url
 
     url = database_url(read_settings())
     if url.get_backend_name() != "sqlite":

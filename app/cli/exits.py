@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from app.errors import ScorecastError
+from app.infra.errors import ScorecastError
 
 
 class Exit(IntEnum):

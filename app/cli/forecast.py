@@ -14,7 +14,7 @@ from app.cli.client import Client, Document, connect, model_path
 from app.cli.options import given, json_pairs, option
 from app.cli.terminal import figure, remark_on, say, say_json, say_table
 from app.cli.work import discard, train_version, uploaded
-from app.errors import InvalidInputError, NotFoundError
+from app.infra.errors import InvalidInputError, NotFoundError
 
 _NUMBER_LIST = re.compile(r"\s*[-+.\d]+[,，\s]")
 # An unknown option is passed on as an argument, which lets a negative number through.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.service import read_settings
-from app.errors import InvalidInputError, NotFoundError
+from app.infra.errors import InvalidInputError, NotFoundError
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -27,8 +27,8 @@ def create(
     """Make a key and print it. This is the way back in when the admin key is lost."""
     from pydantic import ValidationError
 
-    from app.access.schemas import KeyRequest
-    from app.access.service import create_key
+    from app.services.access.schemas import KeyRequest
+    from app.services.access.service import create_key
 
     try:
         request = KeyRequest.model_validate({"name": name, "role": role})
@@ -46,7 +46,7 @@ def list_keys() -> None:
     """Show each key's id, role, state and name."""
     from sqlalchemy import select
 
-    from app.access.records import KeyRecord
+    from app.services.access.records import KeyRecord
 
     with _transaction() as db:
         keys = db.scalars(select(KeyRecord).order_by(KeyRecord.created_at)).all()
@@ -59,7 +59,7 @@ def list_keys() -> None:
 @commands.command()
 def revoke(id: Annotated[str, typer.Argument(help="The key's id, from `keys list`.")]) -> None:
     """Stop a key from working, in every process."""
-    from app.access.service import get_key, revoke_key
+    from app.services.access.service import get_key, revoke_key
 
     with _transaction() as db:
         revoke_key(db, get_key(db, id), by=None)
@@ -71,9 +71,9 @@ def _transaction() -> Iterator["Session"]:
     """In the wrong folder this must fail, not make a new database with a key that opens nothing."""
     from sqlalchemy import inspect
 
-    from app.access.records import KeyRecord
-    from app.database.connection import Database
-    from app.database.engines import SQLITE_FILE
+    from app.infra.database.connection import Database
+    from app.infra.database.engines import SQLITE_FILE
+    from app.services.access.records import KeyRecord
 
     settings = read_settings()
     missing = NotFoundError(

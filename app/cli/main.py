@@ -7,7 +7,7 @@ import typer
 from app.cli import backup, forecast, keys, models, predict, service, train
 from app.cli.exits import CallError, Exit
 from app.cli.terminal import remark, say_json
-from app.errors import ScorecastError
+from app.infra.errors import ScorecastError
 
 cli = typer.Typer(
     help="Scorecast: upload a table, train a model, serve its predictions.",

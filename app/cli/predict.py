@@ -15,7 +15,7 @@ from app.cli.exits import Exit
 from app.cli.options import flag, given, option, pairs
 from app.cli.terminal import remark, remark_on, say, say_json
 from app.cli.work import run_job, uploaded
-from app.errors import ConflictError, InvalidInputError
+from app.infra.errors import ConflictError, InvalidInputError
 
 _FORMATS = ("csv", "xlsx", "json")
 

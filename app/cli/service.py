@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.errors import InvalidInputError
+from app.infra.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from app.settings import Settings
+    from app.infra.settings import Settings
 
 
 def serve(
@@ -35,7 +35,7 @@ def worker() -> None:
 def read_settings() -> "Settings":
     from pydantic import ValidationError
 
-    from app.settings import Settings
+    from app.infra.settings import Settings
 
     try:
         return Settings()

@@ -8,10 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.engine.calibration import Calibration
-from app.engine.catalog import ESTIMATORS
-from app.engine.estimator import Estimator, FloatArray, Params
-from app.engine.imputation import Imputer
+from app.engine.arrays import FloatArray
+from app.engine.estimators.catalog import ESTIMATORS
+from app.engine.estimators.contract import Estimator, Params
+from app.engine.missing.imputation import Imputer
+from app.engine.uncertainty.calibration import Calibration
 
 AUTO = "auto"
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from app.engine.estimator import FloatArray, IntArray
+from app.engine.arrays import FloatArray, IntArray
 
 # Model evaluations that one row's explanation aims at.
 EVALUATIONS = 256

@@ -1,1 +1,1 @@
-"""Column encoding, fitted estimators and calibration; to and from artifact bytes."""
+"""A table and a request to a stored model, and a stored model to answers."""

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from app.errors import UnavailableError
+from app.infra.errors import UnavailableError
 
 FORMAT = 1
 MANIFEST = "manifest.json"

@@ -10,32 +10,32 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from app.access import routes as access
-from app.audit import routes as audit
-from app.batches import routes as batches
 from app.console import routes as console
-from app.database.connection import Database
-from app.database.lookups import Lookups
-from app.database.readiness import Readiness
-from app.datasets import routes as datasets
-from app.erasure import routes as erasure
-from app.evaluations import routes as evaluations
-from app.forecasting import routes as forecasting
-from app.jobs import routes as jobs
-from app.jobs.queue import JobQueue
-from app.oneroster import routes as oneroster
-from app.recipes import routes as recipes
-from app.registry import routes as registry
-from app.registry.cache import ModelCache
-from app.reports import routes as reports
+from app.infra.database.connection import Database
+from app.infra.database.lookups import Lookups
+from app.infra.database.readiness import Readiness
+from app.infra.settings import Settings
+from app.infra.web.problems import answer_failures_with_problems
 from app.server import health, metrics, openapi
 from app.server.shortcut import Shortcut
-from app.serving import routes as serving
-from app.serving.protocol import routes as protocol
-from app.settings import Settings
-from app.training import routes as training
-from app.web.problems import answer_failures_with_problems
-from app.webhooks import routes as webhooks
+from app.services.access import routes as access
+from app.services.batches import routes as batches
+from app.services.batches.evaluations import routes as evaluations
+from app.services.datasets import routes as datasets
+from app.services.erasure import routes as erasure
+from app.services.events.audit import routes as audit
+from app.services.gradebooks import routes as oneroster
+from app.services.jobs import routes as jobs
+from app.services.jobs.queue import JobQueue
+from app.services.recipes import routes as recipes
+from app.services.registry import routes as registry
+from app.services.registry.cache import ModelCache
+from app.services.reports import routes as reports
+from app.services.serving import routes as serving
+from app.services.serving.forecasts import routes as forecasting
+from app.services.serving.protocol import routes as protocol
+from app.services.training import routes as training
+from app.services.webhooks import routes as webhooks
 
 # In the order that Swagger UI shows them.
 ROUTERS = (

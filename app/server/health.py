@@ -4,8 +4,8 @@ from typing import Literal
 
 from fastapi import APIRouter, Request
 
-from app.serving.protocol.routes import FAILURES
-from app.web.schemas import View
+from app.infra.web.schemas import View
+from app.services.serving.protocol.routes import FAILURES
 
 router = APIRouter(tags=["Health"])
 

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
-from app.traces import trace_of
+from app.infra.traces import trace_of
 
 request_id: ContextVar[bytes | None] = ContextVar("request_id", default=None)
 

@@ -21,12 +21,12 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
-from app.access.guard import guarded_router, requires
-from app.database.connection import Database
-from app.database.records import now
-from app.jobs.records import JobRecord, WorkerRecord
-from app.jobs.schemas import JobStatus
-from app.web.state import AppDatabase, AppSettings
+from app.infra.database.connection import Database
+from app.infra.database.records import now
+from app.infra.web.state import AppDatabase, AppSettings
+from app.services.access.guard import guarded_router, requires
+from app.services.jobs.records import JobRecord, WorkerRecord
+from app.services.jobs.schemas import JobStatus
 
 FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 MEDIA_TYPE = "text/plain; version=0.0.4"

@@ -7,10 +7,10 @@ from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute, iter_route_contexts
 from pydantic import BaseModel
 
-from app.access.guard import GuardedRoute, Policy
+from app.infra.web.problems import MEDIA_TYPE, Problem
 from app.server.example_answers import EXAMPLE_ANSWERS, EXAMPLE_FAULT
-from app.training.schemas import TrainingRequest
-from app.web.problems import MEDIA_TYPE, Problem
+from app.services.access.guard import GuardedRoute, Policy
+from app.services.training.schemas import TrainingRequest
 
 DESCRIPTION = """
 Upload a table, train a model on it, and get predictions that come with their error.

@@ -16,21 +16,21 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
-from app import children
-from app.access.first_key import ensure_admin_key
-from app.children import STOP_SIGNALS
-from app.database.connection import Database
-from app.datasets import parsing
-from app.errors import ScorecastError, UnavailableError
-from app.reports import service as reports
+from app.infra import child_process
+from app.infra.child_process import STOP_SIGNALS
+from app.infra.database.connection import Database
+from app.infra.errors import ScorecastError, UnavailableError
+from app.infra.settings import Settings
 from app.server import metrics
 from app.server.application import create_app
 from app.server.interpreter import tune_for_serving
 from app.server.logs import configure_logging
 from app.server.observer import Observer
-from app.settings import Settings
-from app.worker import kinds
-from app.worker.worker import Worker
+from app.server.worker import kinds
+from app.server.worker.worker import Worker
+from app.services.access.first_key import ensure_admin_key
+from app.services.datasets import parsing
+from app.services.reports import service as reports
 
 # uvicorn replaces a process that is silent this long. Its 5 s is too short on a busy machine.
 SILENCE_SECONDS = 30
@@ -87,7 +87,7 @@ def app_for_own_process() -> ASGIApp:
     """With several processes, uvicorn calls this in each."""
     configure_logging()
     # An orphan would keep the port from the next server.
-    children.exit_with_parent(metrics.remove_shared_folder)
+    child_process.exit_with_parent(metrics.remove_shared_folder)
     _preload(*parsing.PRELOAD, *reports.PRELOAD)
     return _app(Settings(), lambda: None, threading.Event())
 
@@ -141,18 +141,18 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _preload(*modules: str) -> None:
     # Each child imports the `scorecast` script again, and so the command line behind it.
-    children.preload(["app.cli.main", *modules])
+    child_process.preload(["app.cli.main", *modules])
 
 
 def _prepare_database(settings: Settings, *, make_key: bool) -> None:
     """In a copy of this process, which has no threads yet: Alembic would keep 8 MB for good."""
     fork = multiprocessing.get_context("fork")
-    with ProcessPoolExecutor(1, fork, initializer=children.exit_with_parent) as copy:
+    with ProcessPoolExecutor(1, fork, initializer=child_process.exit_with_parent) as copy:
         copy.submit(_migrate, settings, make_key).result()
 
 
 def _migrate(settings: Settings, make_key: bool) -> None:
-    from app.database.schema import migrate
+    from app.infra.database.schema import migrate
 
     try:
         database = Database(settings)
@@ -194,6 +194,6 @@ def _until_exit(
     except Exception:
         logger.exception("The service failed")
     finally:
-        children.remove_server_socket()
+        child_process.remove_server_socket()
         # Python would wait for the threads of calls and jobs that were left behind.
         os._exit(status)

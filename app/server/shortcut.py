@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from fastapi import APIRouter, Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.access.guard import GuardedRoute
-from app.web.problems import EXPECTED, respond_to_failure
+from app.infra.web.problems import EXPECTED, respond_to_failure
+from app.services.access.guard import GuardedRoute
 
 
 class Shortcut:

@@ -10,8 +10,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.errors import InvalidInputError
-from app.notices import Notice
+from app.infra.errors import InvalidInputError
+from app.infra.notices import Notice
 from app.tables.wording import listed
 
 ColumnType = Literal["number", "category", "date", "id", "text", "empty"]

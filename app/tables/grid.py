@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.errors import TooLargeError
-from app.notices import Notice
-from app.settings import Settings
+from app.infra.errors import TooLargeError
+from app.infra.notices import Notice
+from app.infra.settings import Settings
 from app.tables.cells import number_text
 from app.tables.options import Source
 

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.errors import InvalidInputError
-from app.notices import Notice
-from app.settings import Settings
+from app.infra.errors import InvalidInputError
+from app.infra.notices import Notice
+from app.infra.settings import Settings
 from app.tables.columns import Column, find_column
 from app.tables.grid import check_size
 from app.tables.inference.roles import header_role

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from app.errors import InvalidInputError, TooLargeError
-from app.notices import Notice
-from app.settings import MEGABYTE, Settings
+from app.infra.errors import InvalidInputError, TooLargeError
+from app.infra.notices import Notice
+from app.infra.settings import MEGABYTE, Settings
 from app.tables.formats.opening import open_grid
 from app.tables.formats.records import PARQUET_SIGNATURE, json_columns, parquet_columns
 from app.tables.grid import check_size

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.errors import InvalidInputError
-from app.notices import Notice
+from app.infra.errors import InvalidInputError
+from app.infra.notices import Notice
 from app.tables.cells import CellError, is_no_score, read_number
 from app.tables.columns import Column, ColumnType, find_column, fold, match_headers, renamed_columns
 from app.tables.labels import merge_spellings, number_labels, read_labels

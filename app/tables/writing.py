@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 import polars as pl
 import xlsxwriter
 
-from app.errors import TooLargeError
+from app.infra.errors import TooLargeError
 
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_576, 16_384, 32_767
 

@@ -8,12 +8,12 @@ import polars as pl
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
-from app.database.connection import Database
-from app.database.records import Record, new_id
-from app.datasets.records import DatasetBlobRecord, DatasetRecord, LineageRecord
-from app.events.records import EventRecord
-from app.jobs.records import JobRecord
-from app.registry.records import ModelRecord, VersionBlobRecord, VersionRecord
+from app.infra.database.connection import Database
+from app.infra.database.records import Record, new_id
+from app.services.datasets.records import DatasetBlobRecord, DatasetRecord, LineageRecord
+from app.services.events.records import EventRecord
+from app.services.jobs.records import JobRecord
+from app.services.registry.records import ModelRecord, VersionBlobRecord, VersionRecord
 
 NUMBERS, LEVELS, BLANK_SHARE = 10, (2, 3, 6, 12), 0.04
 FEATURES = [f"measure_{n}" for n in range(NUMBERS)] + [f"group_of_{n}" for n in LEVELS]

@@ -9,10 +9,10 @@ import polars as pl
 from benchmarks.every_call import inputs
 from benchmarks.every_call.stopwatch import Stopwatch
 from tests.deployment import SLOW, ok
-from tests.oneroster import steps
-from tests.oneroster.school import three_cohorts
-from tests.oneroster.sis import FakeSis
 from tests.receiver import Receiver
+from tests.services.gradebooks import steps
+from tests.services.gradebooks.school import three_cohorts
+from tests.services.gradebooks.sis import FakeSis
 
 ALGORITHMS = ("linear", "grnn", "rbf", "ga_rbf", "bp", "ga_bp", "trees", "auto")
 METHODS = ("gm11", "gm11t", "grey_nn", "auto")

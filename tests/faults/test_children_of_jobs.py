@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from app.children import ATTEMPTS
+from app.infra.child_process import ATTEMPTS
 from tests.deployment import SLOW, eventually, ok, sqlite_only
 from tests.faults.havoc import (
     BRIEF,

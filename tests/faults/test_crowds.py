@@ -3,7 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from app.settings import Settings
+from app.infra.settings import Settings
 from tests.deployment import eventually, ok, sqlite_only, unique
 from tests.faults.havoc import at_once, capped_children, fork_servers, frozen, offspring
 

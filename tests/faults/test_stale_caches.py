@@ -3,9 +3,9 @@
 import pytest
 import sqlalchemy as sa
 
-from app.jobs.records import JobRecord
-from app.settings import Settings
-from app.worker.runner import JobRunner
+from app.infra.settings import Settings
+from app.server.worker.runner import JobRunner
+from app.services.jobs.records import JobRecord
 from tests.deployment import ok, sqlite_only
 from tests.faults.havoc import query
 

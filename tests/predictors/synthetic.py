@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from app.infra.settings import Settings
 from app.predictors.artifact import Artifact
-from app.predictors.fitting import fit_predictor
-from app.predictors.predictor import Predictor
-from app.predictors.spec import TrainingSpec
-from app.settings import Settings
+from app.predictors.inference.predictor import Predictor
+from app.predictors.training.fitting import fit_predictor
+from app.predictors.training.spec import TrainingSpec
 from app.tables.options import ReadOptions
 from app.tables.reading import read_rows
 

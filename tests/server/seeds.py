@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from tests.deployment import STUDENT, STUDENTS, ok
-from tests.oneroster.school import three_cohorts
-from tests.oneroster.steps import score, send_bundle, to_predict
 from tests.receiver import Receiver
+from tests.services.gradebooks.school import three_cohorts
+from tests.services.gradebooks.steps import score, send_bundle, to_predict
 
 VALUES = [412, 431, 446, 470, 481, 502]
 MODELS = ("maths", "passing", "enrolment", "english")

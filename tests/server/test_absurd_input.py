@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from app.engine.catalog import ESTIMATORS
+from app.engine.estimators.catalog import ESTIMATORS
 from app.engine.forecast.params import PARAMS as FORECAST_PARAMS
-from app.settings import MEGABYTE
+from app.infra.settings import MEGABYTE
 from tests.deployment import STUDENTS, Deployment, ok, problem, sqlite_only
 from tests.server.seeds import VALUES, seeded
 

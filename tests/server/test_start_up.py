@@ -7,7 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 import app.server.application  # noqa: F401  (registers every record)
-from app.database.records import Record
+from app.infra.database.records import Record
 from tests.deployment import ok, problem, sqlite_only
 
 

@@ -12,8 +12,8 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-from app.engine.catalog import ESTIMATORS
 from app.engine.ensemble import AUTO
+from app.engine.estimators.catalog import ESTIMATORS
 from app.engine.forecast.params import PARAMS as FORECAST_PARAMS
 from tests.deployment import STUDENT, STUDENTS, Deployment, ok
 

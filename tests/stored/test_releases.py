@@ -6,8 +6,8 @@ import lzma
 
 import pytest
 
-from app.engine.catalog import ESTIMATORS
 from app.engine.ensemble import AUTO
+from app.engine.estimators.catalog import ESTIMATORS
 from app.engine.forecast.params import PARAMS as FORECAST_PARAMS
 from tests.deployment import Deployment, ok
 from tests.stored.record import DATABASE, KEYS, RELEASES, TASKS

@@ -1,7 +1,7 @@
 import pytest
 
-from app.errors import ScorecastError
-from app.settings import Settings
+from app.infra.errors import ScorecastError
+from app.infra.settings import Settings
 from app.tables.options import ReadOptions
 from app.tables.reading import read_file
 

@@ -1,6 +1,6 @@
 import pytest
 
-from app.errors import InvalidInputError
+from app.infra.errors import InvalidInputError
 from app.tables.columns import find_column, match_headers
 from app.tables.wording import row_list
 

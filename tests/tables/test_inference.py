@@ -2,8 +2,8 @@ from datetime import date, datetime
 
 import pytest
 
-from app.errors import InvalidInputError
-from app.settings import Settings
+from app.infra.errors import InvalidInputError
+from app.infra.settings import Settings
 from app.tables.options import ReadOptions
 from app.tables.reading import read_rows
 

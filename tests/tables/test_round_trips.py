@@ -9,7 +9,7 @@ from datetime import date, timedelta
 import pytest
 import xlsxwriter
 
-from app.errors import ScorecastError
+from app.infra.errors import ScorecastError
 from app.tables.formats import delimited
 
 NAMES = ["Ada", "O'Neil, Bram", 'Cleo "Cee"', "Dov;Dun", "Zoë|Z", "赵云岚", "Max", "Two\nLines"]

@@ -8,9 +8,9 @@ import zipfile
 import pytest
 import xlsxwriter
 
-from app.errors import TooLargeError
-from app.predictors.features import Feature
-from app.settings import Settings
+from app.infra.errors import TooLargeError
+from app.infra.settings import Settings
+from app.predictors.inputs.features import Feature
 from app.tables.formats.xlsx import check_sheet_extent
 
 STUDENTS = [("Ann Lee", 71, 80), ("Bo Wu", 55, 62), ("Cy Diaz", 90, 88), ("Di Roy", 64, 70)]

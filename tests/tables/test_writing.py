@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from python_calamine import CalamineWorkbook
 
-from app.errors import TooLargeError
+from app.infra.errors import TooLargeError
 from app.tables.writing import write_csv, write_xlsx
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "＝1", "a;=1+1", "a\n=1", 'a;"=1']

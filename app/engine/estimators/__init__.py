@@ -1,1 +1,1 @@
-"""One module for each algorithm in the catalog."""
+"""The estimator contract, the catalog, each algorithm, and the searches that they share."""

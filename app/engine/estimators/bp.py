@@ -3,13 +3,14 @@
 import numpy as np
 from pydantic import Field
 
-from app.engine.classes import with_absent_classes
-from app.engine.descent import Descent, DescentParams, Schedule, descend, schedules
-from app.engine.distances import Floats
-from app.engine.estimator import Fit, FloatArray, IntArray, Progress, no_progress
-from app.engine.network import Activation, ErrorSurface, Loss
-from app.engine.sampling import step_curve
-from app.engine.scaling import Scaling, ScalingMethod
+from app.engine.arrays import FloatArray, IntArray
+from app.engine.estimators.classes import with_absent_classes
+from app.engine.estimators.contract import Fit, Progress, no_progress
+from app.engine.estimators.descent import Descent, DescentParams, Schedule, descend, schedules
+from app.engine.estimators.distances import Floats
+from app.engine.estimators.network import Activation, ErrorSurface, Loss
+from app.engine.estimators.sampling import step_curve
+from app.engine.estimators.scaling import Scaling, ScalingMethod
 
 ALL_ROWS = slice(None)
 # A fit to values needs no validation if it has this many rows for each weight and leaves less than

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from app.engine.estimator import Fit, FloatArray, Progress
+from app.engine.arrays import FloatArray
 from app.engine.estimators.bp import BpParams, NetworkTraining
-from app.engine.genetic import FITNESS_ROWS, GeneticParams, evolve
-from app.engine.sampling import sample_rows, step_curve
+from app.engine.estimators.contract import Fit, Progress
+from app.engine.estimators.genetic import FITNESS_ROWS, GeneticParams, evolve
+from app.engine.estimators.sampling import sample_rows, step_curve
 
 
 class GaBpParams(GeneticParams, BpParams):

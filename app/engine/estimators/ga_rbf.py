@@ -8,15 +8,16 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, JsonValue
 
-from app.engine.classes import answers
-from app.engine.descent import Rprop
-from app.engine.distances import Floats, distance_blocks, lift_centres, scaled_queries
-from app.engine.estimator import Fit, FloatArray, Progress
+from app.engine.arrays import FloatArray
+from app.engine.estimators.classes import answers
+from app.engine.estimators.contract import Fit, Progress
+from app.engine.estimators.descent import Rprop
+from app.engine.estimators.distances import Floats, distance_blocks, lift_centres, scaled_queries
 from app.engine.estimators.gaussian_layer import GaussianSurface, Nodes
+from app.engine.estimators.genetic import FITNESS_ROWS, GeneticParams, check_population, evolve
 from app.engine.estimators.linear import solve_layer
-from app.engine.genetic import FITNESS_ROWS, GeneticParams, check_population, evolve
-from app.engine.sampling import sample_rows, step_curve
-from app.engine.scaling import Scaling, ScalingMethod
+from app.engine.estimators.sampling import sample_rows, step_curve
+from app.engine.estimators.scaling import Scaling, ScalingMethod
 
 # Centres are placed and polished on at most this many rows.
 SHAPING_ROWS = 10_000

@@ -9,7 +9,9 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 from pydantic import Field, JsonValue
 
-from app.engine.distances import (
+from app.engine.arrays import FloatArray
+from app.engine.estimators.contract import Fit, Params, Progress
+from app.engine.estimators.distances import (
     Floats,
     distance_blocks,
     lift_centres,
@@ -17,10 +19,9 @@ from app.engine.distances import (
     row_blocks,
     scaled_queries,
 )
-from app.engine.estimator import Fit, FloatArray, Params, Progress
 from app.engine.estimators.grnn_spreads import SpreadSearch, stretched
-from app.engine.sampling import sample_rows
-from app.engine.scaling import Scaling, ScalingMethod
+from app.engine.estimators.sampling import sample_rows
+from app.engine.estimators.scaling import Scaling, ScalingMethod
 
 Spread: TypeAlias = Annotated[float, Field(ge=1e-6, le=1e9)]
 

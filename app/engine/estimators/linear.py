@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from app.engine.classes import answers, softmax, with_absent_classes
-from app.engine.distances import row_blocks
-from app.engine.estimator import Fit, FloatArray, Params, Progress
-from app.engine.scaling import Scaling, ScalingMethod
+from app.engine.arrays import FloatArray
+from app.engine.estimators.classes import answers, softmax, with_absent_classes
+from app.engine.estimators.contract import Fit, Params, Progress
+from app.engine.estimators.distances import row_blocks
+from app.engine.estimators.scaling import Scaling, ScalingMethod
 
 # Directions with less than this share of the largest variance are rounding noise.
 RANK_TOLERANCE = 1e-11

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from app.engine.estimator import BoolArray, FloatArray, IntArray
+from app.engine.arrays import BoolArray, FloatArray, IntArray
 
 # These keep a batch's working arrays to two megabytes each, whatever the size of the call.
 BATCH_SERIES = 1024

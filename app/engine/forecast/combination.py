@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from app.engine.estimator import BoolArray, FloatArray, IntArray
+from app.engine.arrays import BoolArray, FloatArray, IntArray
 from app.engine.forecast.batch import Batch, ratio
 from app.engine.forecast.grey import growth_rates
 from app.engine.forecast.trends import follow

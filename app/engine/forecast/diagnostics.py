@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.engine.estimator import FloatArray, IntArray
+from app.engine.arrays import FloatArray, IntArray
 from app.engine.forecast.batch import Batch, ratio
 
 GRADES = ("good", "qualified", "marginal", "unqualified")

@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from app.engine.estimator import FloatArray
+from app.engine.arrays import FloatArray
 from app.engine.forecast.batch import Batch, ratio
 
 # e^200 is far past any use as a forecast, and its square still fits a float.

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.engine.descent import Rprop
-from app.engine.estimator import FloatArray, IntArray
+from app.engine.arrays import FloatArray, IntArray
+from app.engine.estimators.descent import Rprop
 from app.engine.forecast.batch import Batch, ratio
 from app.engine.forecast.grey import decay_terms
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.engine.estimator import BoolArray, FloatArray, IntArray
+from app.engine.arrays import BoolArray, FloatArray, IntArray
 from app.engine.forecast import grey, grey_network
 from app.engine.forecast.batch import Batch, batch_indices
 from app.engine.forecast.combination import MEMBERS, combine

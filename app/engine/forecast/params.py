@@ -4,7 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
-from app.engine.estimator import Params
+from app.engine.estimators.contract import Params
 
 ForecastAlgorithm: TypeAlias = Literal["auto", "grey_nn", "gm11t", "gm11"]
 

@@ -16,7 +16,7 @@ from itertools import product
 
 import numpy as np
 
-from app.engine.estimator import FloatArray
+from app.engine.arrays import FloatArray
 from app.engine.forecast.batch import Batch
 
 PERSISTENCE = 0.6

@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from app.engine.estimator import FloatArray, IntArray
+from app.engine.arrays import FloatArray, IntArray
 from app.engine.forecast.diagnostics import GRADES
 from app.engine.forecast.methods import RUNAWAY_FACTOR, Forecasts, Method, forecast, refusal
 from app.engine.forecast.params import MAX_POINTS
 from app.engine.forecast.seasons import MIN_CYCLES
-from app.errors import InvalidInputError, TooLargeError
+from app.infra.errors import InvalidInputError, TooLargeError
 from app.predictors.forecasts.calendars import Calendar
 from app.tables.wording import counted, quoted
 

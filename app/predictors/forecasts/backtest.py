@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.engine.estimator import FloatArray, IntArray, Progress
+from app.engine.arrays import FloatArray, IntArray
+from app.engine.estimators.contract import Progress
 from app.engine.forecast.batch import ratio
 from app.engine.forecast.methods import Method, forecast
 from app.engine.forecast.params import MIN_GREY_POINTS
-from app.engine.metrics import Estimate, paired_p_value, regression_metrics
+from app.engine.validation.metrics import Estimate, paired_p_value, regression_metrics
 from app.predictors.forecasts.report import BackTest
-from app.predictors.report import Bounds, Performance
+from app.predictors.quality.report import Bounds, Performance
 
 ORIGINS = 12
 HORIZON = 3

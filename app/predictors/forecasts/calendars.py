@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from app.engine.estimator import IntArray
+from app.engine.arrays import IntArray
 
 Unit = Literal["count", "year", "term", "quarter", "month", "day", "weekday", "second"]
 

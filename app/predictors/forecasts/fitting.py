@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from app.engine.estimator import Progress, no_progress
-from app.notices import Notice
+from app.engine.estimators.contract import Progress, no_progress
+from app.infra.notices import Notice
 from app.predictors.forecasts.answers import Series, check_series
 from app.predictors.forecasts.backtest import back_test
 from app.predictors.forecasts.calendars import Calendar
 from app.predictors.forecasts.forecaster import Forecaster
-from app.predictors.forecasts.histories import read_histories
 from app.predictors.forecasts.report import (
     MAX_SERIES_SHOWN,
     ForecastReport,
@@ -16,6 +15,7 @@ from app.predictors.forecasts.report import (
     TrainedForecast,
 )
 from app.predictors.forecasts.spec import ForecastSpec, check_forecast
+from app.predictors.forecasts.table_series import read_histories
 from app.tables.table import Table
 from app.tables.wording import listed
 

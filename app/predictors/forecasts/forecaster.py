@@ -8,7 +8,7 @@ import numpy as np
 
 from app.engine.forecast.methods import Method
 from app.engine.forecast.params import PARAMS
-from app.errors import InvalidInputError
+from app.infra.errors import InvalidInputError
 from app.predictors.artifact import Artifact
 from app.predictors.forecasts.answers import Series, SeriesForecast, answer, check_horizon
 from app.predictors.forecasts.calendars import Calendar

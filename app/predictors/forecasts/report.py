@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from app.notices import Notice
+from app.infra.notices import Notice
 from app.predictors.forecasts.calendars import Unit
-from app.predictors.report import Performance, Shown
+from app.predictors.quality.report import Performance, Shown
 
 MAX_SERIES_SHOWN = 100
 

@@ -6,13 +6,8 @@ from dataclasses import dataclass
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from app.engine.forecast.methods import Method
-from app.engine.forecast.params import (
-    MAX_SEASON_LENGTH,
-    PARAMS,
-    ForecastAlgorithm,
-    SeasonLength,
-)
-from app.errors import InvalidInputError, TooLargeError
+from app.engine.forecast.params import MAX_SEASON_LENGTH, PARAMS, ForecastAlgorithm, SeasonLength
+from app.infra.errors import InvalidInputError, TooLargeError
 from app.tables.columns import Column, find_column, fold
 
 MAX_SERIES = 50_000

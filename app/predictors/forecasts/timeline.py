@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.engine.estimator import IntArray
-from app.errors import InvalidInputError
+from app.engine.arrays import IntArray
+from app.infra.errors import InvalidInputError
 from app.predictors.forecasts.calendars import Calendar
 from app.tables.wording import MAX_LISTED, listed
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from zipfile import ZipInfo
 
-from app.errors import TooLargeError
-from app.settings import MEGABYTE, Settings
+from app.infra.errors import TooLargeError
+from app.infra.settings import MEGABYTE, Settings
 
 
 def check_unpacked_size(members: Iterable[ZipInfo], settings: Settings, *, advice: str) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.errors import InvalidInputError
-from app.settings import Settings
+from app.infra.errors import InvalidInputError
+from app.infra.settings import Settings
 from app.tables.cells import parse_number
 from app.tables.grid import Grid, check_extent
 from app.tables.options import ReadOptions, Source

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
-from app.errors import InvalidInputError
-from app.notices import Notice
-from app.settings import Settings
+from app.infra.errors import InvalidInputError
+from app.infra.notices import Notice
+from app.infra.settings import Settings
 from app.tables.grid import Grid, check_extent, text_frame
 from app.tables.options import Source
 from app.tables.wording import counted

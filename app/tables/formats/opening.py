@@ -6,8 +6,8 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from app.errors import InvalidInputError
-from app.settings import Settings
+from app.infra.errors import InvalidInputError
+from app.infra.settings import Settings
 from app.tables.formats.delimited import read_delimited
 from app.tables.formats.markup import read_markup
 from app.tables.formats.workbook import read_workbook

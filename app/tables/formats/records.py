@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from app.errors import InvalidInputError
-from app.settings import Settings
+from app.infra.errors import InvalidInputError
+from app.infra.settings import Settings
 from app.tables.cells import clean_text
 from app.tables.columns import fold
 from app.tables.grid import THREE_DECIMALS, cell_text, check_size

@@ -16,9 +16,9 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from app.errors import InvalidInputError
-from app.notices import Notice
-from app.settings import Settings
+from app.infra.errors import InvalidInputError
+from app.infra.notices import Notice
+from app.infra.settings import Settings
 from app.tables.columns import fold
 from app.tables.formats.archives import check_unpacked_size
 from app.tables.formats.xlsx import apply_number_formats, check_sheet_extent

@@ -7,8 +7,8 @@ from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from xml.etree import ElementTree
 
-from app.errors import TooLargeError
-from app.settings import Settings
+from app.infra.errors import TooLargeError
+from app.infra.settings import Settings
 from app.tables.grid import cell_text, check_extent
 
 _BUILT_IN = {"9": "0%", "10": "0.00%"}

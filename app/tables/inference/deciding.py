@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.notices import Notice
+from app.infra.notices import Notice
 from app.tables.cells import is_no_score
 from app.tables.columns import ColumnType, find_column
 from app.tables.inference.dates import AmbiguousDatesError, look_like_dates, read_dates

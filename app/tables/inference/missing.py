@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.notices import Notice
+from app.infra.notices import Notice
 from app.tables.cells import clean_text, is_no_score
 from app.tables.inference.deciding import TypedColumn
 from app.tables.inference.roles import header_role

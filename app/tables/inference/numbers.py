@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.errors import InvalidInputError
-from app.notices import Notice
+from app.infra.errors import InvalidInputError
+from app.infra.notices import Notice
 from app.tables.cells import LARGEST_NUMBER, DecimalMark, WrittenNumber, is_no_score, parse_number
 from app.tables.columns import fold
 from app.tables.grid import THREE_DECIMALS

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.errors import InvalidInputError
+from app.infra.errors import InvalidInputError
 from app.tables.columns import fold
 from app.tables.inference.roles import header_role
 from app.tables.layout.rows import Row, filled_counts, look_at

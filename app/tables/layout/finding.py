@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from app.errors import InvalidInputError
-from app.notices import Notice
+from app.infra.errors import InvalidInputError
+from app.infra.notices import Notice
 from app.tables.grid import Grid
 from app.tables.layout.body import (
     EDGE_ROWS,

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median_high
 
-from app.errors import InvalidInputError
-from app.notices import Notice
+from app.infra.errors import InvalidInputError
+from app.infra.notices import Notice
 from app.tables.cells import clean_text
 from app.tables.columns import fold
 from app.tables.inference.roles import header_role

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_friedman1
 
-from app.engine.catalog import ESTIMATORS
-from app.engine.estimator import no_progress
+from app.engine.estimators.catalog import ESTIMATORS
+from app.engine.estimators.contract import no_progress
 
 
 @pytest.fixture

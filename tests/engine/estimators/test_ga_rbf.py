@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
 from app.engine.estimators.gaussian_layer import RIDGE, GaussianSurface, Nodes
-from app.errors import InvalidInputError
+from app.infra.errors import InvalidInputError
 
 
 @pytest.fixture

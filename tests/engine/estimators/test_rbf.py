@@ -6,8 +6,8 @@ from scipy.stats import multivariate_normal
 from sklearn.datasets import make_friedman1
 from sklearn.gaussian_process.kernels import RBF, Matern
 
-from app.engine.estimator import no_progress
 from app.engine.estimators import rbf
+from app.engine.estimators.contract import no_progress
 from app.engine.estimators.rbf.evidence import Evidence
 from app.engine.estimators.rbf.ramps import Ramps
 

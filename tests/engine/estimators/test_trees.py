@@ -5,8 +5,8 @@ from sklearn.datasets import make_friedman1
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.tree import DecisionTreeRegressor
 
-from app.engine.estimator import no_progress
 from app.engine.estimators import trees
+from app.engine.estimators.contract import no_progress
 from app.engine.estimators.trees.boosting import Bins, Booster
 from app.engine.estimators.trees.forest import Forest, Tree
 

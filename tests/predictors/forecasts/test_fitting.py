@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from app.engine.forecast.params import MAX_POINTS
-from app.errors import InvalidInputError, TooLargeError
+from app.infra.errors import InvalidInputError, TooLargeError
+from app.infra.settings import Settings
 from app.predictors.artifact import Artifact
 from app.predictors.forecasts.fitting import fit_forecaster
 from app.predictors.forecasts.forecaster import Forecaster
 from app.predictors.forecasts.spec import ForecastSpec
-from app.settings import Settings
 from app.tables.options import ReadOptions
 from app.tables.reading import read_file
 from tests.engine.forecast.running import YARN, run

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from app.errors import InvalidInputError
+from app.infra.errors import InvalidInputError
 from app.predictors.forecasts.periods import PeriodError, read_periods
 from app.predictors.forecasts.timeline import arrange
 

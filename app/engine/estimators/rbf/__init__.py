@@ -5,13 +5,14 @@ from dataclasses import asdict, replace
 import numpy as np
 from pydantic import Field
 
-from app.engine.classes import with_absent_classes
-from app.engine.estimator import Fit, FloatArray, IntArray, Params, Progress
+from app.engine.arrays import FloatArray, IntArray
+from app.engine.estimators.classes import with_absent_classes
+from app.engine.estimators.contract import Fit, Params, Progress
 from app.engine.estimators.linear import solve_layer
 from app.engine.estimators.rbf.evidence import Evidence, Shape
 from app.engine.estimators.rbf.network import KernelNetwork, squared_distances, units
 from app.engine.estimators.rbf.ramps import Ramps
-from app.engine.scaling import Scaling
+from app.engine.estimators.scaling import Scaling
 
 __all__ = ["KernelNetwork", "RbfParams", "fit"]
 

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.engine.estimator import FloatArray, IntArray
+from app.engine.arrays import FloatArray, IntArray
 from app.engine.estimators.rbf.network import slope_factor, squared_distances, units
 from app.engine.estimators.rbf.ramps import Ramps
 

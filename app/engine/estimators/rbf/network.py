@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from app.engine.classes import answers
-from app.engine.distances import Floats, lift_centres, lift_rows, row_blocks
-from app.engine.estimator import BoolArray, FloatArray
+from app.engine.arrays import BoolArray, FloatArray
+from app.engine.estimators.classes import answers
+from app.engine.estimators.distances import Floats, lift_centres, lift_rows, row_blocks
 from app.engine.estimators.rbf.ramps import Ramps
 
 

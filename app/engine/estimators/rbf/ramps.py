@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from app.engine.estimator import FloatArray, IntArray
+from app.engine.arrays import FloatArray, IntArray
 
 # Shared among the columns that have more than two values.
 RAMP_BUDGET = 240

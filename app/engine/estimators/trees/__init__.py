@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from app.engine.estimator import Fit, FloatArray, Params, Progress
+from app.engine.arrays import FloatArray
+from app.engine.estimators.contract import Fit, Params, Progress
+from app.engine.estimators.scaling import Scaling
 from app.engine.estimators.trees.boosting import Bins, Booster
 from app.engine.estimators.trees.forest import Forest
-from app.engine.scaling import Scaling
 
 __all__ = ["Forest", "TreesParams", "fit"]
 

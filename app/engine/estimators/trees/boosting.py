@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.engine.classes import with_absent_classes
-from app.engine.estimator import FloatArray
+from app.engine.arrays import FloatArray
+from app.engine.estimators.classes import with_absent_classes
 from app.engine.estimators.trees.forest import Tree
 
 MOST_BINS = 250

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from app.engine.classes import answers
-from app.engine.estimator import FloatArray, IntArray
+from app.engine.arrays import FloatArray, IntArray
+from app.engine.estimators.classes import answers
 
 # Up to this many rows, walking down the trees beats testing every node.
 FEW_ROWS = 48

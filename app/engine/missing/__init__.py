@@ -1,0 +1,1 @@
+"""Missing values: what fills them, and what they cost a prediction."""

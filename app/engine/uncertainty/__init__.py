@@ -1,0 +1,1 @@
+"""Calibrated class probabilities and prediction intervals."""

@@ -1,0 +1,1 @@
+"""Cross-validation: splitting rows, choosing and blending members, and scoring them."""

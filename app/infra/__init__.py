@@ -1,0 +1,1 @@
+"""What any service needs: storage, HTTP plumbing, child processes, messages and settings."""

@@ -1,0 +1,144 @@
+"""Transactions on SQLite or Postgres.
+
+Writers take turns on both databases. Their transactions are short, and in return a writer can
+check and then change anything without a race, and event numbers commit in order.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.infra.database import changes, engines
+from app.infra.database.engines import LOCK_SECONDS
+from app.infra.errors import StorageFullError, UnavailableError
+from app.infra.settings import Settings
+
+WRITER_LOCK = 0x5C0_0001
+SQLITE_DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
+POSTGRES_DISK_FULL = "53100"
+POSTGRES_PROGRAM_LIMIT = "54"
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        self.url = engines.database_url(settings)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.engine = (engines.for_sqlite if self.is_sqlite else engines.for_postgres)(self.url)
+        # Seconds since 1970 on the database's clock, as machines' clocks disagree.
+        self.clock = sa.literal_column(
+            "(julianday('now') - 2440587.5) * 86400"
+            if self.is_sqlite
+            else "extract(epoch from clock_timestamp())",
+            sa.Double,
+        )
+        self._turn = threading.Lock()
+
+    @property
+    def file(self) -> Path:
+        """Where a SQLite database is."""
+        return Path(str(self.url.database))
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        """One consistent view of the database. It never waits for a writer."""
+        with self._session() as db:
+            if self.is_sqlite:
+                db.execute(sa.text("BEGIN"))
+            else:
+                db.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+            yield db
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """Commit all or nothing; on return the change holds in every process."""
+        with self._own_turn(), self._session() as db:
+            if self.is_sqlite:
+                # A plain BEGIN fails at once, without waiting, when it has to become a writer.
+                db.execute(sa.text("BEGIN IMMEDIATE"))
+            else:
+                db.execute(sa.select(sa.func.pg_advisory_xact_lock(WRITER_LOCK)))
+            yield db
+            db.commit()
+        if changes.announced(db):
+            changes.wait_for_caches()
+
+    def execute(self, statement: sa.Executable) -> None:
+        """Run one statement that needs no turn among the writers, such as a heartbeat."""
+        with self._session() as db:
+            db.execute(statement)
+            db.commit()
+
+    def empty_log(self) -> bool:
+        """Move SQLite's write-ahead log into the file and cut it off, unless it is in use."""
+        if not self.is_sqlite:
+            return True
+        # Writers wait while this waits for readers, so it gives up soon.
+        with suppress(sqlite3.Error), closing(sqlite3.connect(self.file, timeout=1)) as brief:
+            is_blocked, _, _ = brief.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            return not is_blocked
+        return False
+
+    def rewrite_file(self) -> None:
+        """Rebuild SQLite's file from its live rows. Writers wait meanwhile."""
+        with self._session() as db:
+            db.execute(sa.text("VACUUM"))
+
+    def patient_engine(self) -> sa.Engine:
+        """An engine that waits out an outage, where the usual one fails."""
+        return self.engine if self.is_sqlite else engines.for_postgres(self.url, patient=True)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _own_turn(self) -> Iterator[None]:
+        """This process's writers queue here, where they hold no connection that a reader needs."""
+        if not self._turn.acquire(timeout=LOCK_SECONDS):
+            raise _unavailable()
+        try:
+            yield
+        finally:
+            self._turn.release()
+
+    @contextmanager
+    def _session(self) -> Iterator[Session]:
+        try:
+            with Session(self.engine, expire_on_commit=False) as db:
+                yield db
+        except sa.exc.DBAPIError as error:
+            if _is_disk_full(error):
+                # SQLite's log keeps the room that a failed write took, which was all there was.
+                self.empty_log()
+                raise StorageFullError(
+                    "storage_full", "The database's disk is full. Nothing was stored."
+                ) from error
+            if _is_outage(error):
+                raise _unavailable() from error
+            raise
+        except sa.exc.TimeoutError as error:
+            raise _unavailable() from error
+
+
+def _is_disk_full(error: sa.exc.DBAPIError) -> bool:
+    return (
+        getattr(error.orig, "sqlite_errorcode", None) in SQLITE_DISK_FULL
+        or getattr(error.orig, "sqlstate", None) == POSTGRES_DISK_FULL
+    )
+
+
+def _is_outage(error: sa.exc.DBAPIError) -> bool:
+    """The drivers also call some statements that can never work "operational"."""
+    is_hopeless = getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR or str(
+        getattr(error.orig, "sqlstate", None)
+    ).startswith(POSTGRES_PROGRAM_LIMIT)
+    is_operational = isinstance(error, sa.exc.OperationalError)
+    return error.connection_invalidated or (is_operational and not is_hopeless)
+
+
+def _unavailable() -> UnavailableError:
+    return UnavailableError("database_unavailable", "The database is not answering. Try again.")

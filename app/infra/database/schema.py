@@ -1,0 +1,62 @@
+"""Brings a database up to this program's schema."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from dbos import DBOS
+
+from app.infra.database.connection import Database
+from app.infra.errors import ConflictError, UnavailableError
+
+
+def migrate(database: Database) -> None:
+    """Safe to run from several processes at once: one migrates while the others wait."""
+    _check_connection(database)
+    config = Config()
+    config.set_main_option("script_location", "app.migrations:.")
+    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    with _one_at_a_time(database):
+        with database.write() as db:
+            current = MigrationContext.configure(db.connection()).get_current_revision()
+            if current is not None and current not in known:
+                raise ConflictError(
+                    "database_too_new",
+                    f"The database has schema {current}, from a newer Scorecast than this one. "
+                    "Upgrade Scorecast, or restore a backup made before the upgrade.",
+                )
+            config.attributes["connection"] = db.connection()
+            command.upgrade(config, "head")
+        DBOS.migrate(database.url.render_as_string(hide_password=False))
+
+
+def _check_connection(database: Database) -> None:
+    """At start-up the operator needs the driver's own words, which name no password."""
+    try:
+        with database.engine.connect() as connection:
+            sa.inspect(connection).get_table_names()
+    except sa.exc.DBAPIError as error:
+        reason = str(error.orig).partition("\n")[0]
+        raise UnavailableError(
+            "database_unavailable",
+            f"Can't open the database {database.url.set(query={})}: {reason}. "
+            "Check that it is there, and check SCORECAST_DATABASE_URL.",
+        ) from None
+
+
+@contextmanager
+def _one_at_a_time(database: Database) -> Iterator[None]:
+    """SQLite's switch to WAL fails at once, without waiting, if another process is switching."""
+    if not database.is_sqlite:
+        yield
+        return
+    with Path(f"{database.file}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        database.execute(sa.text("PRAGMA journal_mode=WAL"))
+        yield

@@ -1,0 +1,139 @@
+"""An HTTP client that connects only to addresses that it has checked."""
+
+import logging
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache
+from ipaddress import ip_address
+from typing import Any
+
+import httpcore
+import httpx
+
+from app.infra.outbound.addresses import may_call, refusal
+from app.infra.settings import Settings
+
+CONNECT_SECONDS = 5.0
+
+
+def outbound_client(settings: Settings, *, seconds: float = 30, **options: Any) -> httpx.Client:
+    """A client that follows no redirect and uses no proxy. `options` go to `httpx.Client`.
+
+    A call has `seconds` in all, up to the last byte of its answer. One to an address that is
+    neither public nor listed raises `InvalidInputError`; other failures are httpx's own.
+    """
+    # httpx logs each URL, and a URL may hold a token.
+    logging.getLogger("httpx").setLevel(logging.WARNING)
+    return httpx.Client(
+        transport=_GuardedTransport(settings.outbound_hosts, seconds),
+        timeout=httpx.Timeout(seconds, connect=CONNECT_SECONDS),
+        follow_redirects=False,
+        trust_env=False,
+        **options,
+    )
+
+
+def resolve(host: str, port: int) -> list[str]:
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError) as error:
+        raise httpcore.ConnectError(f"The name {host} was not found") from error
+    return [str(address[0]) for *_, address in found]
+
+
+@cache
+def _tls_context() -> ssl.SSLContext:
+    """It honours SSL_CERT_FILE, which is how a district adds its own authority."""
+    return httpx.create_ssl_context()
+
+
+class _Deadline(threading.local):
+    """httpx times each read alone, so an answer that trickles in could last for ever."""
+
+    at = 0.0
+
+    def shorten(self, timeout: float | None) -> float:
+        if (left := self.at - time.monotonic()) <= 0:
+            raise httpcore.TimeoutException("timed out")
+        return min(left, timeout or left)
+
+
+class _TimedStream(httpcore.NetworkStream):
+    def __init__(self, stream: httpcore.NetworkStream, deadline: _Deadline) -> None:
+        self._stream = stream
+        self._deadline = deadline
+
+    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        return self._stream.read(max_bytes, self._deadline.shorten(timeout))
+
+    def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        self._stream.write(buffer, self._deadline.shorten(timeout))
+
+    def start_tls(
+        self,
+        ssl_context: ssl.SSLContext,
+        server_hostname: str | None = None,
+        timeout: float | None = None,
+    ) -> httpcore.NetworkStream:
+        timeout = self._deadline.shorten(timeout)
+        secured = self._stream.start_tls(ssl_context, server_hostname, timeout)
+        return _TimedStream(secured, self._deadline)
+
+    def close(self) -> None:
+        self._stream.close()
+
+    def get_extra_info(self, info: str) -> Any:
+        return self._stream.get_extra_info(info)
+
+
+class _GuardedNetwork(httpcore.NetworkBackend):
+    """Looks a name up once and connects to what it checked. TLS still verifies the name."""
+
+    def __init__(self, allowed_hosts: Sequence[str], deadline: _Deadline) -> None:
+        self._allowed_hosts = allowed_hosts
+        self._deadline = deadline
+
+    def connect_tcp(
+        self,
+        host: str,
+        port: int,
+        timeout: float | None = None,
+        local_address: str | None = None,
+        socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
+    ) -> httpcore.NetworkStream:
+        addresses = [
+            address
+            for address in resolve(host, port)
+            if may_call(host, ip_address(address), self._allowed_hosts)
+        ]
+        if not addresses:
+            raise refusal(host)
+        for address in addresses[:-1]:
+            with suppress(httpcore.ConnectError, httpcore.ConnectTimeout):
+                return self._connect(address, port, timeout)
+        return self._connect(addresses[-1], port, timeout)
+
+    def _connect(self, address: str, port: int, timeout: float | None) -> httpcore.NetworkStream:
+        stream = httpcore.SyncBackend().connect_tcp(address, port, self._deadline.shorten(timeout))
+        return _TimedStream(stream, self._deadline)
+
+
+class _GuardedTransport(httpx.HTTPTransport):
+    def __init__(self, allowed_hosts: Sequence[str], seconds: float) -> None:
+        self._seconds = seconds
+        self._deadline = _Deadline()
+        # httpx has no option for the network. Its own set-up is skipped, so that a version which
+        # keeps its pool elsewhere fails instead of calling unguarded.
+        self._pool = httpcore.ConnectionPool(
+            ssl_context=_tls_context(),
+            keepalive_expiry=5,
+            network_backend=_GuardedNetwork(allowed_hosts, self._deadline),
+        )
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        self._deadline.at = time.monotonic() + self._seconds
+        return super().handle_request(request)

@@ -1,0 +1,142 @@
+"""Request bodies that a route reads itself, and downloads."""
+
+from codecs import BOM_UTF8
+from collections.abc import Callable
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import msgspec
+from fastapi import Request, Response
+from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import Message
+
+from app.infra.errors import InvalidInputError, TooLargeError
+from app.infra.settings import MEGABYTE
+from app.infra.web.problems import invalid_fields
+
+# Listing millions of faults would stop the process for minutes.
+MAX_FAULTS_LISTED = 20_000
+# A body of options names columns at most, and parsed it can take a hundred times its size.
+MAX_OPTIONS_MB = 1
+MAX_OPTIONS_VALUES = 20_000
+# A body of data is counted before it is parsed, if it is large enough to matter.
+COUNTED_FROM_BYTES = 2 * MEGABYTE
+MAX_CONTAINERS = 1_000_000
+MAX_FIELDS = 200_000
+MAX_OUTER_FIELDS = 100
+
+Body = TypeVar("Body", bound=BaseModel)
+
+
+async def read_body(request: Request) -> bytes:
+    """`request.body()` without its asynchronous generator, which a small call would notice."""
+    chunks = []
+    while True:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        chunks.append(message.get("body", b""))
+        if not message.get("more_body"):
+            return b"".join(chunks)
+
+
+def decode(
+    schema: type[Body], data: bytes, parse: Callable[[bytes], object] = msgspec.json.decode
+) -> Body:
+    """NaN and Infinity get through, so that the cell rules can name their row and column."""
+    if len(data) > COUNTED_FROM_BYTES and "rows" not in schema.model_fields:
+        _check_count(data.count(b"{") + data.count(b"["), MAX_CONTAINERS, "objects and lists")
+        _check_count(data.count(b'":'), MAX_FIELDS, "fields")
+    try:
+        parsed = _parsed(data, parse)
+        if isinstance(parsed, dict):
+            _check_count(len(parsed), MAX_OUTER_FIELDS, "fields")
+        return schema.model_validate(parsed)
+    except ValidationError as error:
+        if (count := error.error_count()) > MAX_FAULTS_LISTED:
+            detail = (
+                f"{count} of the body's fields are wrong. Compare it with the example in /docs."
+            )
+            raise InvalidInputError("invalid_request", detail) from None
+        raise invalid_fields(error.errors(include_input=False)) from None
+    except ValueError as error:
+        raise _not_json(error) from None
+
+
+def check_options(data: bytes, subject: str = "The body") -> None:
+    """Refuse JSON that is too bulky or deep to validate, or holds text that can't be stored.
+
+    Unlike Python's parser, this one refuses a lone surrogate.
+    """
+    _check_count(data.count(b","), MAX_OPTIONS_VALUES, "values")
+    try:
+        from_json(data.removeprefix(BOM_UTF8))
+    except ValueError as error:
+        raise _not_json(error, subject) from None
+    # In JSON a NUL is always this escape, and a doubled backslash starts none.
+    if rb"\u0000" in data.replace(rb"\\", b""):
+        raise InvalidInputError("invalid_request", f"{subject} holds a NUL character.")
+
+
+def _check_count(count: int, limit: int, parts: str) -> None:
+    if count > limit:
+        detail = f"The request has {count:,} {parts}, and this call's limit is {limit:,}."
+        raise TooLargeError("request_too_large", detail, limit=limit)
+
+
+def _not_json(error: ValueError, subject: str = "The body") -> InvalidInputError:
+    return InvalidInputError("invalid_request", f"{subject} is not valid JSON: {error}.")
+
+
+def _parsed(data: bytes, parse: Callable[[bytes], object]) -> object:
+    try:
+        return parse(data)
+    except (ValueError, TypeError, RuntimeError):
+        # The quick parsers refuse NaN, which Python writes, and the mark that PowerShell does.
+        return from_json(data.removeprefix(BOM_UTF8), cache_strings="keys")
+
+
+def limited(request: Request, declared: bytes | None, limit_mb: int) -> Request:
+    """Refuse a body past the limit, before reading any of it if its length is declared.
+
+    FastAPI's own limit answers in plain text, with neither a code nor the limit.
+    """
+    limit = limit_mb * MEGABYTE
+    if declared is not None:
+        if int(declared) > limit:
+            raise _too_large(limit_mb)
+        return request
+    received = 0
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        if received > limit:
+            raise _too_large(limit_mb)
+        return message
+
+    return Request(request.scope, receive)
+
+
+def _too_large(limit_mb: int) -> HTTPException:
+    # FastAPI turns any other exception that is raised while it reads a body into a 400.
+    return HTTPException(413, f"The request is over this call's limit of {limit_mb} MB.")
+
+
+def download(data: bytes, *, filename: str, media_type: str) -> Response:
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(filename, safe='')}",
+        "Cache-Control": "no-store",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return Response(data, headers=headers, media_type=media_type)
+
+
+def file_response(*media_types: str) -> dict[str, Any]:
+    """The route options that tell OpenAPI of a download."""
+    content = {kind: {"schema": {"type": "string", "format": "binary"}} for kind in media_types}
+    return {"response_class": Response, "responses": {200: {"content": content}}}

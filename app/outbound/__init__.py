@@ -1,7 +1,0 @@
-"""Calls to addresses that an admin typed, which must not reach the service's own network."""
-
-from app.outbound.addresses import check_url
-from app.outbound.client import outbound_client
-from app.outbound.waits import retry_after
-
-__all__ = ["check_url", "outbound_client", "retry_after"]

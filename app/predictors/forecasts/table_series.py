@@ -1,0 +1,109 @@
+"""A table's rows as series in time order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from app.engine.arrays import IntArray
+from app.infra.errors import InvalidInputError
+from app.infra.notices import Notice
+from app.predictors.forecasts.answers import Series, check_length, series_name
+from app.predictors.forecasts.calendars import Calendar
+from app.predictors.forecasts.periods import EXAMPLES, PeriodError, read_periods
+from app.predictors.forecasts.spec import Roles
+from app.predictors.forecasts.timeline import arrange
+from app.tables.columns import fold
+from app.tables.table import Table
+from app.tables.wording import quoted, row_list
+
+
+@dataclass(frozen=True)
+class Histories:
+    calendar: Calendar
+    series: list[Series]  # in the order of their first rows
+    notices: list[Notice]
+
+
+def read_histories(table: Table, roles: Roles, season_length: int | None) -> Histories:
+    """Without a series column, the table is one series that is named after the target.
+
+    A row without a value is left out before a series' start or after its end. Within, it is a gap.
+    """
+    values, unreadable = table.numbers(roles.target)
+    if unreadable:
+        row = min(unreadable)
+        raise _bad_cell(table, row, roles.target, f"{quoted(unreadable[row])} is not a number")
+    blank = np.isnan(values)
+    rows = np.flatnonzero(~blank)
+    if not len(rows):
+        raise InvalidInputError("empty_column", f"The column {roles.target!r} has no numbers.")
+
+    ids, owners = [roles.target], np.zeros(len(rows), dtype=np.int64)
+    if roles.series:
+        ids, owners = _coded(table, roles.series, rows)
+    if roles.time:
+        labels, codes = _coded(table, roles.time, rows)
+        try:
+            calendar, numbers = read_periods(labels, season_length)
+        except PeriodError as error:
+            row = int(rows[np.argmax(codes == error.index)])
+            raise _bad_cell(table, row, roles.time, f"{error}. {EXAMPLES}") from None
+        periods = numbers[codes]
+    else:
+        calendar, periods = Calendar(), _places_in_series(table, roles.series)[rows]
+
+    timeline = arrange(
+        calendar,
+        periods,
+        owners,
+        lambda owner: series_name(ids[owner], owner),
+        "Keep one row for each, or name the column that tells the series apart in `series_column`.",
+        step=1 if roles.time is None else None,
+    )
+    lengths = np.bincount(owners)
+    longest = int(lengths.argmax())
+    check_length(int(lengths[longest]), series_name(ids[longest], longest))
+    ends = lengths.cumsum()
+    pieces = np.split(values[rows][timeline.order], ends[:-1])
+    last_periods = periods[timeline.order][ends - 1].tolist()
+    series = [
+        Series(series_id, piece, timeline.calendar, last)
+        for series_id, piece, last in zip(ids, pieces, last_periods, strict=True)
+    ]
+    notices = []
+    if blank.any():
+        skipped = row_list(np.sort(table.source_rows[blank]))
+        message = f"Left out {skipped}, with no value in {roles.target!r}."
+        notices.append(Notice(code="rows_without_target", message=message))
+    return Histories(timeline.calendar, series, notices)
+
+
+def _coded(table: Table, column: str, rows: IntArray) -> tuple[list[str], IntArray]:
+    """The column's different labels in these rows, as first spelt, and each row's code."""
+    labels = table.labels(column).gather(rows)
+    if labels.null_count():
+        row = int(rows[labels.is_null().arg_true()[0]])
+        raise _bad_cell(table, row, column, "the cell is empty. Fill it in or remove the row")
+    spellings = labels.unique(maintain_order=True).to_list()
+    known: dict[str, tuple[int, str]] = {}
+    codes = [known.setdefault(fold(label), (len(known), label))[0] for label in spellings]
+    coded = labels.replace_strict(spellings, codes, return_dtype=pl.Int64).to_numpy()
+    return [label for _, label in known.values()], coded
+
+
+def _places_in_series(table: Table, series_column: str | None) -> IntArray:
+    """Each row's place, from 1, among the rows of its series."""
+    if series_column is None:
+        return np.arange(1, table.row_count + 1)
+    labels = table.labels(series_column)
+    owners = labels.replace({label: fold(label) for label in labels.drop_nulls().unique()})
+    place = pl.int_range(1, pl.len() + 1).over("owner")
+    return owners.to_frame("owner").select(place).to_series().to_numpy()
+
+
+def _bad_cell(table: Table, index: int, column: str, reason: str) -> InvalidInputError:
+    row = int(table.source_rows[index])
+    return InvalidInputError(
+        "invalid_cell", f"Row {row}, column {column!r}: {reason}.", row=row, column=column
+    )

@@ -1,0 +1,1 @@
+"""A stored model's answers. Needs neither training code nor scipy."""

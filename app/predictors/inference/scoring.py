@@ -1,0 +1,120 @@
+"""Predictions for a whole table, as columns. A bad row gets its own error and the rest go on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from app.engine.arrays import FloatArray, IntArray
+from app.engine.estimators.contract import Progress, no_progress
+from app.infra.notices import Notice
+from app.predictors.inference.predictor import DEFAULT_COVERAGE, Predictor, Scores
+from app.predictors.inference.warnings import Caution
+from app.predictors.inputs.alignment import empty_features
+from app.predictors.inputs.extraction import Problems, align, read_codes
+from app.tables.table import Table
+
+TOP_REASONS = 3
+PROBABILITY = "probability:"
+# Multiply-adds between two reports of progress.
+STEP_COST = 2_000_000_000
+MAX_STEP_ROWS = 50_000
+
+_WARNING = pl.Struct({"code": pl.String, "message": pl.String})
+
+
+@dataclass(frozen=True)
+class ScoredTable:
+    """One row for each of the table's, in order.
+
+    The columns are `value`; `low` and `high`, or one `probability:CLASS` each; with `explain`,
+    `reason_N` (a feature) and `reason_N_amount`; then `warnings` (a list of code and message) and
+    `error`, null where there is none.
+    """
+
+    frame: pl.DataFrame
+    notices: list[Notice]
+
+
+def score_table(
+    predictor: Predictor,
+    table: Table,
+    *,
+    columns: Mapping[str, str] | None = None,
+    coverage: float = DEFAULT_COVERAGE,
+    explain: bool = False,
+    progress: Progress = no_progress,
+) -> ScoredTable:
+    """Raises InvalidInputError if a feature is absent or wholly empty."""
+    table, notices = align(table, predictor.features, [], columns)
+    codes, problems = read_filled_codes(predictor, table)
+    cost = predictor.explain_cost if explain else predictor.cost
+    step = min(max(STEP_COST // max(cost, 1), 1), MAX_STEP_ROWS)
+    parts = []
+    for start in range(0, len(codes), step):
+        parts.append(_answers(predictor, codes[start : start + step], coverage, explain))
+        progress(min(1.0, (start + step) / len(codes)))
+    errors = _spread(
+        len(codes), np.array([*problems]), pl.Series([*problems.values()], dtype=pl.String)
+    )
+    frame = pl.concat(parts).select(pl.when(errors.is_null()).then(pl.all()).name.keep())
+    return ScoredTable(frame.with_columns(errors.alias("error")), notices)
+
+
+def read_filled_codes(predictor: Predictor, table: Table) -> tuple[FloatArray, Problems]:
+    """Codes of an aligned table, unless a feature that training relied on is wholly empty."""
+    codes, problems = read_codes(table, predictor.features)
+    unfilled = np.asarray(np.isnan(codes).all(axis=0))
+    empty = [
+        feature.name
+        for feature, blank in zip(predictor.features, unfilled, strict=True)
+        if blank and not feature.is_mostly_blank
+    ]
+    # A lone row's bad cell is that row's error.
+    if empty and len(problems) < len(codes):
+        raise empty_features(empty)
+    return codes, problems
+
+
+def _answers(
+    predictor: Predictor, codes: FloatArray, coverage: float, explain: bool
+) -> pl.DataFrame:
+    codes = np.ascontiguousarray(codes)
+    scores, target = predictor.score(codes, coverage), predictor.target
+    if scores.intervals is None:
+        answers = {"value": pl.Series(target.classes).gather(target.decide(scores.outputs))}
+        for label, probabilities in zip(target.classes, scores.outputs.T, strict=True):
+            answers[PROBABILITY + label] = pl.Series(probabilities)
+    else:
+        low, high = (pl.Series(bound, nan_to_null=True) for bound in scores.intervals.T)
+        answers = {"value": pl.Series(scores.outputs[:, 0]), "low": low, "high": high}
+    if explain:
+        answers |= _top_reasons(predictor, codes, scores)
+    return pl.DataFrame(answers | {"warnings": _warnings(len(codes), scores.cautions)})
+
+
+def _top_reasons(predictor: Predictor, codes: FloatArray, scores: Scores) -> dict[str, pl.Series]:
+    contributions = predictor.explain(codes, scores).contributions
+    names = pl.Series([feature.name for feature in predictor.features])
+    largest = np.argsort(-np.abs(contributions), axis=1, kind="stable")[:, :TOP_REASONS]
+    reasons = {}
+    for place, chosen in enumerate(largest.T, start=1):
+        reasons[f"reason_{place}"] = names.gather(chosen)
+        reasons[f"reason_{place}_amount"] = pl.Series(contributions[np.arange(len(codes)), chosen])
+    return reasons
+
+
+def _warnings(count: int, cautions: Sequence[Caution]) -> pl.Series:
+    kinds = pl.Series([warning for _, warning in cautions], dtype=_WARNING)
+    which = np.repeat(np.arange(len(cautions)), [len(rows) for rows, _ in cautions])
+    rows = np.concatenate([np.empty(0, dtype=np.int64), *(rows for rows, _ in cautions)])
+    by_row = pl.DataFrame({"row": rows, "warning": kinds.gather(which)}).group_by("row").all()
+    return _spread(count, by_row["row"].to_numpy(), by_row["warning"])
+
+
+def _spread(count: int, rows: IntArray, values: pl.Series) -> pl.Series:
+    """A column with `values` at `rows`, and null elsewhere."""
+    places = np.full(count, len(values))
+    places[rows.astype(np.int64)] = np.arange(len(values))
+    return values.extend_constant(None, 1).gather(places)

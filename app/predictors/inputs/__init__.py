@@ -1,0 +1,1 @@
+"""From a user's headers and cells to the numbers that a model takes."""

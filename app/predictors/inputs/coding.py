@@ -1,0 +1,154 @@
+"""How raw answers become a model's inputs. A recipe declares it and the artifact keeps it."""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.engine.arrays import FloatArray
+from app.infra.errors import InvalidInputError
+from app.tables.cells import CellError, read_label, read_number
+from app.tables.columns import fold, stem
+from app.tables.vocabulary import UNITS
+from app.tables.wording import listed, quoted
+
+Count = TypeVar("Count", float, FloatArray)
+
+YES = frozenset({"yes", "y", "true", "1", "是", "有", "√", "✓"})
+NO = frozenset({"no", "n", "false", "0", "否", "无", "無", "不是", "没有", "沒有", "×"})
+
+_BRACKETED = re.compile(r"[(\[【]([^()\[\]【】]*)[)\]】]")
+
+
+class Headed(BaseModel):
+    """A column that goes by several headers."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    name: str
+    headers: tuple[str, ...] = Field((), description="Other headers that mean this column.")
+
+    def find(self, headers: Collection[str]) -> str | None:
+        """The one of `headers` that means this column. Raises if two fit equally well.
+
+        Headers are read as they are, then without spaces and punctuation, then also without a
+        unit or a note in brackets. In each reading the column's own name comes first.
+        """
+        spellings = {fold(header): header for header in headers}
+        for name_key, header_key in ((fold, fold), (_unbracketed, _unbracketed), (stem, _bare)):
+            known: dict[str, list[str]] = {}
+            for header in spellings.values():
+                known.setdefault(header_key(header), []).append(header)
+            for name in (self.name, *self.headers):
+                found = known.get(name_key(name), [])
+                if len(found) > 1:
+                    raise InvalidInputError(
+                        "ambiguous_column",
+                        f"{listed(found)} could each be {self.name!r}. Give that name to the "
+                        "right one, in the table or with `columns`.",
+                        column=self.name,
+                    )
+                if found:
+                    return found[0]
+        return None
+
+
+class Deduction(BaseModel):
+    """A score of `start`, less `step` for each of the yes/no `columns` that says yes."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    start: float
+    step: float
+    columns: tuple[Headed, ...] = Field(min_length=1)
+
+    def score(self, yeses: Count) -> Count:
+        return self.start - self.step * yeses
+
+
+class Input(Headed):
+    """A numeric input. A ready number is always accepted in place of an answer."""
+
+    answers: dict[str, float] = Field({}, description="The number that each answer stands for.")
+    deduction: Deduction | None = Field(None, description="Used where the input is not given.")
+    full_mark: float | None = Field(None, description="The highest score.")
+
+    @cached_property
+    def _scores(self) -> dict[str, float]:
+        return {stem(answer): score for answer, score in self.answers.items()}
+
+    def read(self, cell: object) -> float | None:
+        """The cell's number, or None for a blank. Raises CellError for any other answer."""
+        if not self.answers:
+            return read_number(cell)
+        # Answers come first: one such as "none" would otherwise read as a blank.
+        label = cell if isinstance(cell, str) else read_label(cell)
+        if label is not None and (score := self._scores.get(stem(label))) is not None:
+            return score
+        try:
+            return read_number(cell)
+        except CellError:
+            if not isinstance(cell, str):
+                raise
+            choices = listed(list(self.answers))
+            raise CellError(f"{quoted(cell)} is not a number or one of {choices}") from None
+
+    def find_parts(self, headers: Sequence[str]) -> list[str]:
+        """The headers of the deduction's columns, if every one of them is there."""
+        if self.deduction is None:
+            return []
+        found = [column.find(headers) for column in self.deduction.columns]
+        return [] if None in found else [header for header in found if header is not None]
+
+    def describe(self) -> str:
+        """The ways in which this input may be given, for a message."""
+        text = " or ".join(f"'{header}'" for header in (self.name, *self.headers))
+        if self.deduction is not None:
+            text += " (or all of " + ", ".join(f"'{c.name}'" for c in self.deduction.columns) + ")"
+        return text
+
+
+class Coding(BaseModel):
+    """A recipe's inputs: the model's features, unless the request names fewer."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    inputs: tuple[Input, ...] = Field(min_length=1)
+    target: Headed | None = Field(None, description="The headers that the target goes by.")
+    failing_classes: tuple[str, ...] = Field(
+        (), description="The target's labels that mean a need for help. That class is flagged."
+    )
+    drop_all_zero: bool = Field(False, description="Skip training rows whose inputs are all 0.")
+    drop_all_full_marks: bool = Field(
+        False, description="Skip training rows whose inputs are all at their `full_mark`."
+    )
+
+
+def read_yes_no(cell: object) -> float | None:
+    """1 for yes, 0 for no, None for a blank. Raises CellError for anything else."""
+    label = cell if isinstance(cell, str) else read_label(cell)
+    if label is not None and (key := fold(label)) in YES | NO:
+        return float(key in YES)
+    if read_label(cell) is None:
+        return None
+    raise CellError(f"{quoted(str(label))} is neither yes nor no")
+
+
+def _unbracketed(header: str) -> str:
+    """`Strength (28 d)` gives "strength28d"."""
+    return stem(_BRACKETED.sub(r" \1 ", fold(header)))
+
+
+def _bare(header: str) -> str:
+    """`Fineness (%)`, `fineness/%` and `fineness %` give "fineness"."""
+    name, *after = _BRACKETED.sub(" ", fold(header)).replace("%", " ").split("/")
+    units = filter(None, map(str.strip, after))
+    return stem(name if all(unit in UNITS or unit.isdigit() for unit in units) else header)
+
+
+def headers_of(source: Input, headers: Sequence[str]) -> list[str]:
+    """The headers that an input is read from: its own, and those of its deduction."""
+    own = source.find(headers)
+    return ([] if own is None else [own]) + source.find_parts(headers)

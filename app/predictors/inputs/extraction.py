@@ -1,0 +1,107 @@
+"""A table's columns to codes, by the same rules as JSON rows but a column at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from app.engine.arrays import FloatArray
+from app.infra.notices import Notice
+from app.predictors.inputs.alignment import match_features
+from app.predictors.inputs.coding import Headed, read_yes_no
+from app.predictors.inputs.features import LARGEST_NUMBER, Feature, checked
+from app.predictors.inputs.target import Target
+from app.tables.cells import CellError
+from app.tables.table import Table
+
+# What is wrong with each unreadable cell, by row index.
+Problems = dict[int, str]
+
+
+def align(
+    table: Table,
+    features: Sequence[Feature],
+    others: Sequence[Headed],
+    mapping: Mapping[str, str] | None = None,
+) -> tuple[Table, list[Notice]]:
+    """Give a new table the model's headers. `others` are wanted too, but may be absent."""
+    match = match_features(table.names, features, others, mapping)
+    return table.renamed({header: name for name, header in match.found.items()}), match.notices
+
+
+def read_codes(table: Table, features: Sequence[Feature]) -> tuple[FloatArray, Problems]:
+    """Codes (m, f) of an aligned table, and each unreadable row's first problem."""
+    codes = np.empty((len(features), table.row_count))
+    problems: Problems = {}
+    for index, feature in enumerate(features):
+        codes[index], found = read_feature(table, feature)
+        problems = found | problems if found else problems
+    return codes.T, problems
+
+
+def read_feature(table: Table, feature: Feature) -> tuple[FloatArray, Problems]:
+    """One feature's codes (m,), NaN where a cell is unreadable."""
+    source = feature.coding
+    header = feature.name if source is None else source.find(table.names)
+    if header is None:
+        codes, problems = np.full(table.row_count, np.nan), Problems()
+    elif feature.levels or (source and source.answers):
+        codes, problems = read_words(table, header, feature.read)
+    else:
+        codes, problems = read_numbers(table, header)
+    if source and source.deduction and (parts := source.find_parts(table.names)):
+        needed, yeses = np.isnan(codes), np.zeros(table.row_count)
+        for part in parts:
+            answers, found = read_words(table, part, read_yes_no)
+            yeses += answers
+            problems = {row: text for row, text in found.items() if needed[row]} | problems
+        codes = np.where(needed, source.deduction.score(yeses), codes)
+    return codes, problems
+
+
+def read_numbers(table: Table, header: str) -> tuple[FloatArray, Problems]:
+    numbers, strays = table.numbers(header)
+    huge = np.flatnonzero(np.abs(numbers) > LARGEST_NUMBER).tolist()
+    cells: dict[int, object] = {**strays, **{row: float(numbers[row]) for row in huge}}
+    read = Feature(name=header, type="number").read
+    reasons = {cell: _attempt(read, header, cell)[1] for cell in set(cells.values())}
+    numbers[huge] = np.nan
+    return numbers, {row: reason for row, cell in cells.items() if (reason := reasons[cell])}
+
+
+def read_words(
+    table: Table, header: str, read: Callable[[object], float | None]
+) -> tuple[FloatArray, Problems]:
+    """Apply `read` once to each different cell."""
+    texts = table.labels(header)
+    if header in table.unread:
+        # What the table took for a missing marker may be an answer that the model knows.
+        texts = texts.fill_null(table.unread[header])
+    distinct = texts.drop_nulls().unique()
+    results = [_attempt(read, header, text) for text in [*distinct, None]]
+    which = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+    failed = np.array([reason is not None for _, reason in results])
+    problems = {row: results[which[row]][1] or "" for row in np.flatnonzero(failed[which]).tolist()}
+    return np.array([code for code, _ in results])[which], problems
+
+
+def _attempt(
+    read: Callable[[object], float | None], header: str, cell: object
+) -> tuple[float, str | None]:
+    try:
+        return checked(read(cell)), None
+    except CellError as error:
+        return np.nan, f"Column {header!r}: {error}."
+
+
+def read_actual(table: Table, target: Target, header: str) -> FloatArray:
+    """Values or class indices (m,): NaN where there is none, `UNSEEN` for an unknown class."""
+    if target.classes and target.pass_mark is None:
+        classes = Feature(name=header, type="category", levels=target.classes)
+        indices = read_words(table, header, classes.read)[0]
+        # A zero that the table set aside as an absence is not the class 0.
+        return np.where(table.frame[header].is_null().to_numpy(), np.nan, indices)
+    scores = read_numbers(table, header)[0]
+    if target.pass_mark is None:
+        return scores
+    return np.where(np.isnan(scores), np.nan, scores >= target.pass_mark)

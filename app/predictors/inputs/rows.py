@@ -1,0 +1,179 @@
+"""JSON rows and tensors to codes. Every prediction runs this, so the usual row is packed in C."""
+
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from operator import getitem, itemgetter
+from typing import Any
+
+import numpy as np
+from msgspec.structs import astuple
+from numpy.typing import NDArray
+
+from app.engine.arrays import FloatArray
+from app.infra.errors import InvalidInputError
+from app.predictors.inputs.coding import read_yes_no
+from app.predictors.inputs.compact import CompactDecoder, CompactRows
+from app.predictors.inputs.features import LARGEST_NUMBER, Feature
+from app.tables.cells import CellError, read_label
+from app.tables.columns import fold
+from app.tables.wording import listed
+
+Row = Mapping[str, object]
+# For each feature: the key that holds it, and the keys of its deduction.
+_Layout = list[tuple[str | None, list[str]]]
+
+
+class RowReader:
+    """Raises InvalidInputError naming the row, counted from 1, and the column."""
+
+    def __init__(self, features: Sequence[Feature], id_column: str | None) -> None:
+        self._features = features
+        self._names = [feature.name for feature in features]
+        self._id_column = id_column
+        worded = [j for j, f in enumerate(features) if f.levels or f.source.answers]
+        plain = [j for j in range(len(features)) if j not in worded]
+        self._columns = [self._names[j] for j in plain + worded]
+        self._cells = _getter(self._columns)
+        self._known = [
+            {
+                word: features[j].read(word)
+                for word in features[j].levels or features[j].source.answers
+            }
+            for j in worded
+        ]
+        self._order = np.argsort(plain + worded)
+        self._struct = struct.Struct(f"{len(features)}d")
+
+    @cached_property
+    def compact(self) -> CompactDecoder | None:
+        """Decodes rows that `read` is quicker with. None for a model that it does not suit."""
+        # A deduction may need keys that are not features.
+        if any(feature.source.deduction for feature in self._features):
+            return None
+        ids = [] if self._id_column is None else [self._id_column]
+        try:
+            return CompactDecoder(self._columns + ids)
+        except ValueError:
+            return None
+
+    def read(self, rows: Sequence[Row]) -> FloatArray:
+        """Codes (m, f). A row of plain numbers and exactly spelled levels skips the cell rules."""
+        pack, known = self._struct.pack, self._known
+        # A row's cells are its numbers, then its words, then in a compact row its id.
+        items: Sequence[Any] = rows
+        cells_of: Callable[[Any], Sequence[Any]] = self._cells
+        if isinstance(rows, CompactRows):
+            items, cells_of = rows.records, astuple
+        numbers = len(self._names) - len(known)
+        packed, unusual = [], []
+        for item in items:
+            try:
+                cells = cells_of(item)
+                if len(cells) == numbers:
+                    packed.append(pack(*cells))
+                else:
+                    packed.append(pack(*cells[:numbers], *map(getitem, known, cells[numbers:])))
+            except (KeyError, TypeError, OverflowError, struct.error):
+                unusual.append(len(packed))
+                packed.append(bytes(self._struct.size))
+        codes = np.ndarray((len(rows), len(self._names)), np.float64, bytearray().join(packed))
+        if known:
+            codes = codes.take(self._order, axis=1)
+        if not _all_usable(codes):
+            unusual = list(range(len(rows)))
+        if unusual:
+            layouts: dict[tuple[str, ...], _Layout] = {}
+            codes[unusual] = [self._read_cells(rows[i], i + 1, layouts) for i in unusual]
+        return codes
+
+    def read_matrix(self, matrix: NDArray[Any]) -> FloatArray:
+        """Codes for numbers (m, f) whose columns are in the order of the features."""
+        if matrix.ndim != 2 or matrix.shape[1] != len(self._names):
+            raise InvalidInputError(
+                "wrong_shape",
+                f"The tensor has shape {list(matrix.shape)} and the model takes "
+                f"[rows, {len(self._names)}]: {listed(self._names)}.",
+            )
+        if not self._known and matrix.dtype.kind in "biuf":
+            codes = np.ascontiguousarray(matrix, dtype=np.float64)
+            if _all_usable(codes):
+                return codes
+        return self.read([dict(zip(self._names, row, strict=True)) for row in matrix.tolist()])
+
+    def ids(self, rows: Sequence[Row]) -> list[str | None] | None:
+        """Each row's id as text, or None if the model has no id column."""
+        if (name := self._id_column) is None:
+            return None
+        if isinstance(rows, CompactRows):
+            rows = rows.only(name)
+        keys: dict[tuple[str, ...], str] = {}
+        ids: list[str | None] = []
+        for row in rows:
+            key = name
+            if name not in row:
+                if (present := tuple(row)) not in keys:
+                    keys[present] = next((k for k in present if fold(k) == fold(name)), name)
+                key = keys[present]
+            try:
+                ids.append(read_label(row.get(key)))
+            except CellError as error:
+                raise _bad_cell(len(ids) + 1, key, error) from None
+        return ids
+
+    def _read_cells(
+        self, row: Row, number: int, layouts: dict[tuple[str, ...], _Layout]
+    ) -> list[float]:
+        if (keys := tuple(row)) not in layouts:
+            layouts[keys] = self._locate(row, number)
+        codes = []
+        for feature, (key, parts) in zip(self._features, layouts[keys], strict=True):
+            try:
+                code = np.nan if key is None else feature.read(row[key])
+                if parts and np.isnan(code) and (deduction := feature.source.deduction):
+                    yeses = 0.0
+                    for key in parts:
+                        yeses += np.nan if (answer := read_yes_no(row[key])) is None else answer
+                    code = deduction.score(yeses)
+            except CellError as error:
+                raise _bad_cell(number, key or feature.name, error) from None
+            codes.append(code)
+        return codes
+
+    def _locate(self, row: Row, number: int) -> _Layout:
+        folded: dict[str, str] = {}
+        layout: _Layout = []
+        for feature in self._features:
+            if feature.coding is not None:
+                layout.append((feature.coding.find(row), feature.coding.find_parts(list(row))))
+            elif feature.name in row:
+                layout.append((feature.name, []))
+            else:
+                folded = folded or {fold(key): key for key in row}
+                layout.append((folded.get(fold(feature.name)), []))
+        absent = [f for f, place in zip(self._features, layout, strict=True) if place == (None, [])]
+        if absent:
+            raise InvalidInputError(
+                "missing_feature",
+                f"Row {number} lacks {listed([f.source.describe() for f in absent], quote=False)}. "
+                "Send null for a value that is unknown; if a column is not known yet for any row, "
+                "train a version with `for_dataset`.",
+                row=number,
+                columns=[feature.name for feature in absent],
+            )
+        return layout
+
+
+def _getter(names: Sequence[str]) -> Callable[[Row], Sequence[Any]]:
+    """itemgetter gives a tuple only for two names or more."""
+    return itemgetter(*names) if len(names) > 1 else lambda row: [row[name] for name in names]
+
+
+def _all_usable(codes: FloatArray) -> bool:
+    """One call that a NaN, an infinity or a huge number all fail."""
+    return bool(np.vdot(codes, codes) <= LARGEST_NUMBER**2)
+
+
+def _bad_cell(row: int, column: str, error: CellError) -> InvalidInputError:
+    detail = f"Row {row}, column {column!r}: {error}."
+    return InvalidInputError("invalid_value", detail, row=row, column=column)

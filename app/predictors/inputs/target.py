@@ -1,0 +1,48 @@
+"""What a model predicts, and the rules that turn its raw output into an answer."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from app.engine.arrays import FloatArray, IntArray
+
+Task = Literal["regression", "classification"]
+
+FAIL, PASS = "fail", "pass"
+
+
+class Target(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    headers: tuple[str, ...] = ()  # others that a recipe accepts
+    classes: tuple[str, ...] = ()  # none for regression
+    pass_mark: float | None = None
+    range: tuple[float, float] | None = None
+    positive: int | None = None  # an index into `classes`
+    threshold: float | None = None
+
+    @property
+    def positive_class(self) -> str | None:
+        return None if self.positive is None else self.classes[self.positive]
+
+    def clip(self, outputs: FloatArray) -> FloatArray:
+        """Keep values on their scale."""
+        if self.range is None or self.classes:
+            return outputs
+        return np.minimum(np.maximum(outputs, self.range[0]), self.range[1])
+
+    def decide(self, probabilities: FloatArray) -> IntArray:
+        """The positive class from its threshold up; otherwise the likeliest of the rest."""
+        if self.threshold is None or self.positive is None:
+            return np.asarray(probabilities.argmax(axis=1))
+        votes = probabilities.copy()
+        votes[:, self.positive] = np.where(votes[:, self.positive] >= self.threshold, 2, -1)
+        return np.asarray(votes.argmax(axis=1))
+
+    def matrix(self, actual: FloatArray) -> FloatArray:
+        """The engine's y (n, k) for values or class indices (n,)."""
+        if not self.classes:
+            return actual[:, None]
+        return np.asarray(actual[:, None] == np.arange(len(self.classes)), dtype=np.float64)

@@ -1,0 +1,103 @@
+"""Predictions beside the truth: metrics, the test against the baseline, thresholds, subgroups."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.engine.arrays import FloatArray, IntArray
+from app.engine.validation.metrics import (
+    Estimate,
+    classification_metrics,
+    paired_p_value,
+    proportions,
+    regression_metrics,
+    row_losses,
+)
+from app.predictors.inputs.target import Target
+from app.predictors.quality.report import Bounds, Performance, ThresholdRow
+
+# Half the usual 5%: folds share training rows, which makes the plain test a little too eager.
+SIGNIFICANCE = 0.025
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Rows that the model did not learn from."""
+
+    target: Target
+    y: FloatArray  # (n, k)
+    predicted: FloatArray  # (n, k)
+    units: IntArray  # (n,) rows that share one are one piece of evidence
+
+    def of(self, rows: IntArray) -> "Outcomes":
+        return Outcomes(self.target, self.y[rows], self.predicted[rows], self.units[rows])
+
+    def metrics(self) -> dict[str, Estimate]:
+        if not self.target.classes:
+            return regression_metrics(self.y[:, 0], self.predicted[:, 0], self.units)
+        answers = self.target.decide(self.predicted)
+        return classification_metrics(
+            self.y, self.predicted, answers, self.target.positive, self.units
+        )
+
+    def flag_rates(self) -> dict[str, Estimate]:
+        """The share of other rows that were flagged, and of the positive class that was not."""
+        if (positive := self.target.positive) is None:
+            return {}
+        flagged = (self.target.decide(self.predicted) == positive).astype(np.float64)
+        cases, share = self.y[:, positive], proportions(self.units)
+        return {
+            "false_alarm_rate": share(flagged, 1 - cases),
+            "miss_rate": share(1 - flagged, cases),
+        }
+
+    def performance(self, baseline: FloatArray) -> Performance:
+        """Beside the baseline's predictions (n, k)."""
+        own = self.metrics()
+        rival = values_of(Outcomes(self.target, self.y, baseline, self.units).metrics())
+        if rival.get("auc") is not None:
+            # Class shares rank nobody; they only differ a little from fold to fold.
+            rival["auc"] = 0.5
+        losses = row_losses(self.y, self.predicted), row_losses(self.y, baseline)
+        p_value = paired_p_value(*losses, self.units)
+        return Performance(
+            metrics=values_of(own),
+            metric_intervals=bounds_of(own),
+            baseline=rival,
+            beats_baseline=p_value < SIGNIFICANCE,
+            p_value=p_value,
+        )
+
+    def thresholds(self) -> list[ThresholdRow]:
+        """Every twentieth, and the model's own threshold."""
+        if (positive := self.target.positive) is None:
+            return []
+        cases, probabilities = self.y[:, positive] == 1, self.predicted[:, positive]
+        total, table = int(cases.sum()), []
+        for cut in sorted({step / 20 for step in range(1, 20)} | {self.target.threshold or 0.5}):
+            flagged = probabilities >= cut
+            caught, raised = int((flagged & cases).sum()), int(flagged.sum())
+            table.append(
+                ThresholdRow(
+                    threshold=cut,
+                    caught=caught,
+                    missed=total - caught,
+                    false_alarms=raised - caught,
+                    recall=caught / total if total else None,
+                    precision=caught / raised if raised else None,
+                )
+            )
+        return table
+
+
+def values_of(estimates: Mapping[str, Estimate]) -> dict[str, float | None]:
+    return {name: estimate.value for name, estimate in estimates.items()}
+
+
+def bounds_of(estimates: Mapping[str, Estimate]) -> dict[str, Bounds]:
+    return {
+        name: Bounds(low=estimate.bounds[0], high=estimate.bounds[1])
+        for name, estimate in estimates.items()
+        if estimate.bounds is not None
+    }

@@ -1,0 +1,122 @@
+"""How a stored model does on a new table, and how that table differs from its training rows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import Field
+
+from app.engine.arrays import FloatArray
+from app.infra.errors import InvalidInputError
+from app.infra.notices import Notice
+from app.predictors.artifact import Artifact
+from app.predictors.inference.predictor import DEFAULT_COVERAGE, Predictor
+from app.predictors.inference.scoring import read_filled_codes
+from app.predictors.inputs.coding import Headed
+from app.predictors.inputs.extraction import align, read_actual
+from app.predictors.inputs.features import UNSEEN
+from app.predictors.quality.assessment import Outcomes
+from app.predictors.quality.reference import History
+from app.predictors.quality.report import Performance, Shown, ThresholdRow
+from app.predictors.training.folds import first_alike
+from app.tables.table import Table
+from app.tables.wording import counted, listed, row_list
+
+# The customary line for a stability index worth a look. Small tables cross it by luck, so the
+# difference must also be significant.
+DRIFT_INDEX = 0.1
+DRIFT_CHANCE = 0.01
+
+
+class Drift(Shown):
+    column: str
+    index: float = Field(description="Population stability index against the training rows.")
+    p_value: float
+    drifted: bool
+
+
+class Evaluation(Shown):
+    rows: int = Field(description="New rows with a target: those that were scored.")
+    rows_trained_on: int = Field(description="Set apart, since the model has seen their answers.")
+    rows_skipped: int = Field(description="Without a usable target, or with an unreadable cell.")
+    performance: Performance | None = Field(description="Null if no new row could be scored.")
+    coverage: float | None = Field(description="The share of 90% intervals that held the truth.")
+    thresholds: list[ThresholdRow]
+    drift: list[Drift]
+    notices: list[Notice]
+    scored: list[int] = Field(exclude=True, description="The scored rows' indices.")
+
+
+def evaluate(
+    artifact: Artifact, table: Table, *, columns: Mapping[str, str] | None = None
+) -> Evaluation:
+    """Raises InvalidInputError if the table lacks the target or a feature."""
+    predictor, history = Predictor.from_artifact(artifact), History.from_arrays(artifact.arrays)
+    target, id_column = predictor.target, predictor.id_column
+    goal = Headed(name=target.name, headers=target.headers)
+    wanted = [goal] if id_column is None else [goal, Headed(name=id_column)]
+    table, notices = align(table, predictor.features, wanted, columns)
+    # Only a recipe's target goes by other headers.
+    header = goal.find([name for name in table.names if goal.headers or name == goal.name])
+    actual = (
+        np.full(table.row_count, np.nan) if header is None else read_actual(table, target, header)
+    )
+    if np.isnan(actual).all():
+        detail = f"An evaluation needs true values in {target.name!r}. Map a header with `columns`."
+        raise InvalidInputError("missing_target", detail, column=target.name)
+    codes, problems = read_filled_codes(predictor, table)
+    ids = table.labels(id_column) if id_column is not None and id_column in table.names else None
+
+    usable = ~np.isnan(actual) & ~((actual == UNSEEN) & bool(target.classes))
+    seen = usable & history.trained_on(codes, actual, None if ids is None else ids.to_list())
+    usable[list(problems)] = False
+    for code, mask, why in (
+        ("rows_trained_on", seen, "that this version trained on"),
+        ("rows_skipped", ~usable & ~seen, "with no target, an unknown class or an unreadable cell"),
+    ):
+        if mask.any():
+            where = row_list(table.source_rows[mask])
+            message = f"Set apart {counted(int(mask.sum()), 'row')} {why}: {where}."
+            notices.append(Notice(code=code, message=message))
+
+    rows = np.flatnonzero(usable & ~seen)
+    compared = rows if len(rows) else np.arange(len(codes))
+    drift = _drift(predictor, history, codes[compared], actual[compared])
+    if moved := [each.column for each in drift if each.drifted]:
+        message = f"These columns differ from the training rows: {listed(moved)}."
+        notices.append(Notice(code="drift", message=message))
+    performance, coverage, thresholds = None, None, []
+    if len(rows):
+        scores = predictor.score(codes[rows], DEFAULT_COVERAGE)
+        units = rows if ids is None else first_alike(ids)[rows]
+        outcomes = Outcomes(target, target.matrix(actual[rows]), scores.outputs, units)
+        performance = outcomes.performance(np.tile(predictor.gaps.prior, (len(rows), 1)))
+        thresholds = outcomes.thresholds()
+        if scores.intervals is not None and not np.isnan(scores.intervals).any():
+            low, high = scores.intervals.T
+            coverage = float(np.mean((low <= actual[rows]) & (actual[rows] <= high)))
+    return Evaluation(
+        rows=len(rows),
+        rows_trained_on=int(seen.sum()),
+        rows_skipped=int((~usable & ~seen).sum()),
+        performance=performance,
+        coverage=coverage,
+        thresholds=thresholds,
+        drift=drift,
+        notices=notices,
+        scored=rows.tolist(),
+    )
+
+
+def _drift(
+    predictor: Predictor, history: History, codes: FloatArray, actual: FloatArray
+) -> list[Drift]:
+    names = [feature.name for feature in predictor.features] + [predictor.target.name]
+    return [
+        Drift(
+            column=name,
+            index=index,
+            p_value=p_value,
+            drifted=index > DRIFT_INDEX and p_value < DRIFT_CHANCE / len(names),
+        )
+        for name, (index, p_value) in zip(names, history.drift(codes, actual), strict=True)
+    ]

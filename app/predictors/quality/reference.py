@@ -1,0 +1,121 @@
+"""What an artifact remembers of its training rows, for comparing a new table with them."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtrc, chdtrc
+
+from app.engine.arrays import BoolArray, FloatArray
+from app.predictors.inputs.features import Feature
+from app.tables.columns import fold
+
+BINS = 10
+Hashes = NDArray[np.uint64]
+
+
+@dataclass(frozen=True)
+class History:
+    """Columns are the features and then the target."""
+
+    rows: Hashes  # (n,) a fingerprint of each row's codes
+    people: Hashes  # (n,) of its codes and its id; empty without an id column
+    edges: FloatArray  # (f + 1, BINS - 1) upper edges of each column's bins
+    counts: FloatArray  # (f + 1, BINS + 1) rows in each bin, and then blank
+
+    @classmethod
+    def of(
+        cls,
+        features: Sequence[Feature],
+        codes: FloatArray,
+        actual: FloatArray,
+        ids: Sequence[str | None] | None,
+    ) -> Self:
+        columns = [*codes.T, actual]
+        nominal = [bool(f.levels) and not f.ordered for f in features] + [False]
+        edges = np.array(
+            [_edges(c, by_level) for c, by_level in zip(columns, nominal, strict=True)]
+        )
+        rows = fingerprints(columns)
+        people = rows[:0] if ids is None else _with_ids(rows, ids)
+        return cls(np.sort(rows), np.sort(people), edges, _tally(columns, edges))
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        return cls(**{field.name: arrays[f"history.{field.name}"] for field in fields(cls)})
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        return {f"history.{field.name}": getattr(self, field.name) for field in fields(self)}
+
+    def trained_on(
+        self, codes: FloatArray, actual: FloatArray, ids: Sequence[str | None] | None
+    ) -> BoolArray:
+        """(m,) the rows that training had too.
+
+        Where few columns make alike rows common and no id tells them apart, matches count only
+        if there are clearly more of them than there were among the training rows themselves.
+        """
+        rows = fingerprints([*codes.T, actual])
+        if ids is not None and len(self.people):
+            same = np.isin(_with_ids(rows, ids), self.people)
+            if same.any():
+                return same
+        alike = np.isin(rows, self.rows)
+        chance = 1 - np.sum(np.unique(self.rows, return_counts=True)[1] == 1) / len(self.rows)
+        if chance > 0.05 and bdtrc(alike.sum() - 1, len(rows), chance) > 1e-3:
+            return np.zeros(len(rows), dtype=np.bool_)
+        return alike
+
+    def drift(self, codes: FloatArray, actual: FloatArray) -> list[tuple[float, float]]:
+        """Each column's population stability index, and the p-value of a chi-squared test."""
+        found = []
+        for then, now in zip(self.counts, _tally([*codes.T, actual], self.edges), strict=True):
+            table = np.array([then, now])[:, then + now > 0]
+            before, after = (table + 0.5) / (table + 0.5).sum(axis=1, keepdims=True)
+            expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+            statistic = ((table - expected) ** 2 / expected).sum()
+            p_value = chdtrc(max(table.shape[1] - 1, 1), statistic)
+            found.append((float((after - before) @ np.log(after / before)), float(p_value)))
+        return found
+
+
+def _edges(column: FloatArray, by_level: bool) -> FloatArray:
+    """Deciles; or the commonest levels apart, with unseen ones below and the rest above."""
+    known = column[~np.isnan(column)]
+    if by_level:
+        return np.arange(BINS - 1, dtype=np.float64) - 0.5
+    if len(values := np.unique(known)) <= BINS:
+        return np.pad(values, (0, BINS), mode="edge")[: BINS - 1]
+    return np.asarray(np.quantile(known, np.arange(1, BINS) / BINS, method="lower"))
+
+
+def _tally(columns: Sequence[FloatArray], edges: FloatArray) -> FloatArray:
+    bins = (
+        np.where(np.isnan(column), BINS, np.searchsorted(own, column))
+        for column, own in zip(columns, edges, strict=True)
+    )
+    return np.array([np.bincount(each, minlength=BINS + 1) for each in bins], dtype=np.float64)
+
+
+def fingerprints(columns: Sequence[FloatArray]) -> Hashes:
+    """A hash of our own, since a library's may change between versions."""
+    hashes = np.ones(len(columns[0]), dtype=np.uint64)
+    for column in columns:
+        # Single precision, so that a trip through a spreadsheet changes nothing; + 0 unsigns zero.
+        bits = (np.nan_to_num(column, nan=np.inf).astype(np.float32) + 0).view(np.uint32)
+        hashes = _mixed(hashes, bits)
+    return hashes
+
+
+def _with_ids(hashes: Hashes, ids: Sequence[str | None]) -> Hashes:
+    return _mixed(
+        hashes, np.array([zlib.crc32(fold(each or "").encode()) for each in ids], np.uint32)
+    )
+
+
+def _mixed(hashes: Hashes, bits: NDArray[np.uint32]) -> Hashes:
+    product = (hashes ^ bits) * np.uint64(0x9E3779B97F4A7C15)
+    return np.asarray(product ^ (product >> np.uint64(29)))

@@ -1,0 +1,119 @@
+"""What a version shows about itself."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from app.infra.notices import Notice
+from app.predictors.inputs.features import Feature
+from app.predictors.inputs.target import Task
+from app.predictors.training.spec import Validation
+
+
+class Shown(BaseModel):
+    """A NaN or an infinity is refused here, so that none is ever stored."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class Bounds(Shown):
+    """A 95% confidence interval."""
+
+    low: float
+    high: float
+
+
+class Exclusion(Shown):
+    column: str
+    code: str = Field(description="Stable, for programs.")
+    reason: str
+
+
+class Performance(Shown):
+    """How predictions fared on rows that the fit did not see."""
+
+    metrics: dict[str, float | None]
+    metric_intervals: dict[str, Bounds] = Field(description="95% confidence intervals.")
+    baseline: dict[str, float | None] = Field(description="Of the training mean or class shares.")
+    beats_baseline: bool
+    p_value: float = Field(description="Of a one-sided paired test against the baseline's losses.")
+
+
+class ThresholdRow(Shown):
+    """What flagging the positive class from this probability up did on held-out rows."""
+
+    threshold: float
+    caught: int
+    missed: int
+    false_alarms: int
+    recall: float | None
+    precision: float | None
+
+
+class Importance(Shown):
+    column: str
+    importance: float = Field(
+        description="How much held-out RMSE or log loss rises when the column is shuffled."
+    )
+    leaned_on: bool = Field(description="A prediction without it is less certain, and says so.")
+
+
+class Subgroup(Shown):
+    column: str
+    group: str | None = Field(description="Null for the rows where the column is blank.")
+    suppressed: bool = Field(description="The group is too small for figures to be shown.")
+    rows: int | None = None
+    rows_withheld: int = Field(
+        0, description="Left out of these figures, so that no suppressed group's can be worked out."
+    )
+    metrics: dict[str, float | None] = {}
+    metric_intervals: dict[str, Bounds] = {}
+
+
+class Standing(Shown):
+    algorithm: str
+    loss: float = Field(description="Held-out RMSE or log loss.")
+    weight: float = Field(description="Its share in the blend; 0 if it was dropped.")
+
+
+class RowCounts(Shown):
+    trained: int
+    held_out: int = Field(description="Rows that the metrics come from.")
+    without_target: int
+    dropped: int = Field(description="By the recipe's rules.")
+
+
+class ModelReport(Performance):
+    algorithm: str
+    params: dict[str, JsonValue]
+    tuned: dict[str, JsonValue] = Field(description="What the fit chose for itself.")
+    task: Task
+    target: str
+    classes: list[str] | None
+    positive_class: str | None
+    threshold: float | None
+    pass_mark: float | None
+    target_range: tuple[float, float] | None
+    id_column: str | None
+    features: list[Feature]
+    excluded: list[Exclusion]
+    effort: str
+    seed: int
+    validation: Validation
+    rows: RowCounts
+    leaderboard: list[Standing]
+    importance: list[Importance]
+    thresholds: list[ThresholdRow]
+    subgroups: list[Subgroup]
+    notices: list[Notice]
+
+
+@dataclass(frozen=True)
+class Trained:
+    artifact: bytes
+    report: ModelReport
+    # Parquet: `row` (index in the table), `actual`, `predicted` and, for classes, one
+    # `probability:CLASS` each.
+    held_out: bytes
+    # {name: {"x": [...], "y": [...]}}
+    curves: dict[str, dict[str, list[float]]]

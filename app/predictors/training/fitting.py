@@ -1,0 +1,240 @@
+"""From a table and a request to a stored model and an honest report."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from app.engine.arrays import FloatArray, IntArray
+from app.engine.estimators.contract import Progress, no_progress
+from app.engine.missing.conditional_means import StandIns
+from app.engine.validation.cross_validation import Learned, learn
+from app.infra.errors import InvalidInputError
+from app.infra.notices import Notice
+from app.predictors.inference.predictor import Predictor
+from app.predictors.inputs.coding import Coding
+from app.predictors.inputs.features import Encoder, Feature
+from app.predictors.quality.assessment import Outcomes
+from app.predictors.quality.reference import History
+from app.predictors.quality.report import (
+    Importance,
+    ModelReport,
+    Performance,
+    RowCounts,
+    Standing,
+    Trained,
+)
+from app.predictors.quality.subgroups import sensitive_notices, subgroup_report
+from app.predictors.training.folds import find_repeats, make_folds, read_groups
+from app.predictors.training.held_out import HeldOut
+from app.predictors.training.planning import Plan, plan_training
+from app.predictors.training.screening.leaks import screen
+from app.predictors.training.spec import TrainingSpec, Validation
+from app.predictors.training.training_set import Sample, draw_sample
+from app.tables.table import Table
+from app.tables.wording import counted, row_list
+
+# Categories share this many cells of the engine's matrix, within bounds for each.
+LEVEL_CELLS = 30_000_000
+MIN_LEVEL_COLUMNS, MAX_LEVEL_COLUMNS = 4, 100
+# With fewer held-out rows than this, the metrics themselves are rough.
+FEW_ROWS = 30
+LEARNING_SHARE = 0.9
+
+
+def fit_predictor(
+    table: Table,
+    spec: TrainingSpec,
+    *,
+    future: Table | None = None,
+    coding: Coding | None = None,
+    progress: Progress = no_progress,
+) -> Trained:
+    """Validate and fit a model. `future` holds the rows to be predicted later.
+
+    Raises InvalidInputError if the table can't give the model that was asked for.
+    """
+    future_columns = None if future is None else future.columns
+    plan = plan_training(spec, table.columns, table.row_count, future_columns, coding)
+    sample = screen(table, plan, draw_sample(table, spec, plan, future, coding))
+    repeats = find_repeats(sample.codes, sample.actual)
+    groups = read_groups(table, plan, sample.rows, repeats)
+    target, y = sample.target, sample.target.matrix(sample.actual)
+    folds, cohorts = make_folds(table, spec, plan, sample.rows, y, groups)
+    encoder = Encoder.fit(sample.features, sample.codes, _widest_category(sample))
+    learned = learn(
+        np.ascontiguousarray(encoder.expand(sample.codes)),
+        y,
+        folds,
+        algorithm=spec.algorithm,
+        params=plan.params,
+        effort=spec.effort,
+        seed=spec.seed,
+        progress=lambda share: progress(LEARNING_SHARE * share),
+        sources=encoder.sources,
+    )
+    _check_converged(learned, spec.algorithm)
+
+    units = learned.rows if groups is None else groups[learned.rows]
+    outcomes = Outcomes(target, y[learned.rows], target.clip(learned.held_out), units)
+    performance = outcomes.performance(learned.baseline)
+    stand_ins = StandIns.fit(sample.codes, np.array([f.has_order for f in sample.features]))
+    held_out = HeldOut(sample.codes, y, folds, learned.fold_ensembles, encoder, target, stand_ins)
+    rng = np.random.default_rng(spec.seed)
+    errors = np.sort(np.abs(outcomes.predicted - outcomes.y)[:, 0])
+    predictor = Predictor(
+        features=sample.features,
+        target=target,
+        id_column=plan.id_column,
+        beats_baseline=performance.beats_baseline,
+        encoder=encoder,
+        ensemble=learned.ensemble,
+        typical=_typical_row(sample.features, sample.codes),
+        errors=np.empty(0) if target.classes else errors,
+        gaps=held_out.gap_costs(rng),
+        stand_ins=stand_ins,
+    )
+    scored_rows = sample.rows[learned.rows]
+    report = ModelReport(
+        **dict(performance),
+        algorithm=spec.algorithm,
+        params=plan.params.model_dump(mode="json"),
+        tuned=dict(learned.tuned),
+        task=plan.task,
+        target=target.name,
+        classes=list(target.classes) or None,
+        positive_class=target.positive_class,
+        threshold=target.threshold,
+        pass_mark=target.pass_mark,
+        target_range=target.range,
+        id_column=plan.id_column,
+        features=sample.features,
+        excluded=sample.excluded,
+        effort=spec.effort,
+        seed=spec.seed,
+        validation=_validation_used(spec, plan, len(folds)),
+        rows=RowCounts(
+            trained=len(y),
+            held_out=len(scored_rows),
+            without_target=sample.without_target,
+            dropped=table.row_count - len(y) - sample.without_target,
+        ),
+        leaderboard=[Standing(**vars(standing)) for standing in learned.leaderboard],
+        importance=_ranked(predictor, held_out.importance(rng)),
+        thresholds=outcomes.thresholds(),
+        subgroups=subgroup_report(table, plan.subgroups, scored_rows, outcomes),
+        notices=[
+            *_verdicts(performance, len(scored_rows)),
+            *sample.notices,
+            *plan.notices,
+            *_repeat_notices(table, sample.rows, repeats),
+            *_cohort_notices(cohorts),
+            *sensitive_notices(sample.features),
+        ],
+    )
+    ids = table.labels(plan.id_column).gather(sample.rows).to_list() if plan.id_column else None
+    history = History.of(sample.features, sample.codes, sample.actual, ids)
+    artifact = predictor.to_artifact(history.to_arrays()).to_bytes()
+    curves = {
+        name: {"x": xs.tolist(), "y": ys.tolist()} for name, (xs, ys) in learned.curves.items()
+    }
+    progress(1.0)
+    return Trained(artifact, report, _held_out_parquet(scored_rows, outcomes), curves)
+
+
+def _widest_category(sample: Sample) -> int:
+    categories = sum(len(feature.levels) > 2 for feature in sample.features)
+    share = LEVEL_CELLS // (len(sample.rows) * max(categories, 1))
+    return min(max(share, MIN_LEVEL_COLUMNS), MAX_LEVEL_COLUMNS)
+
+
+def _check_converged(learned: Learned, algorithm: str) -> None:
+    # The limit keeps the squares that the metrics sum finite.
+    if not (np.abs(learned.held_out) < 1e70).all():
+        raise InvalidInputError(
+            "training_diverged",
+            f"`{algorithm}` gave predictions too large to use. Look for a wildly large or small "
+            "number in the table, or go back to the default `params`.",
+        )
+
+
+def _typical_row(features: Sequence[Feature], codes: FloatArray) -> FloatArray:
+    """Means, middle grades and commonest levels: no one person's row."""
+    typical = np.empty(len(features))
+    for index, feature in enumerate(features):
+        known = codes[~np.isnan(codes[:, index]), index]
+        if feature.type == "number":
+            typical[index] = known.mean()
+        elif feature.ordered:
+            typical[index] = np.quantile(known, 0.5, method="lower")
+        else:
+            typical[index] = np.bincount(known.astype(np.int64)).argmax()
+    return typical
+
+
+def _validation_used(spec: TrainingSpec, plan: Plan, folds: int) -> Validation:
+    held_last = spec.validation.last_rows
+    return Validation(
+        folds=folds if held_last is None and plan.cohort is None else None,
+        last_rows=held_last,
+        by_cohort=plan.cohort,
+        keep_together=plan.together[-1] if plan.together else None,
+    )
+
+
+def _ranked(predictor: Predictor, importance: FloatArray) -> list[Importance]:
+    return [
+        Importance(
+            column=predictor.features[index].name,
+            importance=float(importance[index]),
+            leaned_on=bool(predictor.leaned_on[index]),
+        )
+        for index in np.argsort(-importance, kind="stable").tolist()
+    ]
+
+
+def _verdicts(performance: Performance, rows: int) -> list[Notice]:
+    notices = []
+    if not performance.beats_baseline:
+        message = (
+            "On held-out rows this model is not clearly better than the baseline, which gives "
+            f"every row the same answer (p = {performance.p_value:.2g}). Don't base decisions on "
+            "it; more rows or more telling columns may help."
+        )
+        notices.append(Notice(code="no_better_than_baseline", message=message))
+    if rows < FEW_ROWS:
+        message = f"The metrics rest on only {counted(rows, 'held-out row')}. See their intervals."
+        notices.append(Notice(code="few_rows", message=message))
+    return notices
+
+
+def _repeat_notices(table: Table, rows: IntArray, repeats: IntArray | None) -> list[Notice]:
+    if repeats is None:
+        return []
+    copies = table.source_rows[rows[repeats != np.arange(len(rows))]]
+    message = (
+        f"Rows that repeat an earlier one exactly were held out with it, so that none is scored on "
+        f"its own answer: {row_list(copies)}."
+    )
+    return [Notice(code="repeated_rows", message=message)]
+
+
+def _cohort_notices(cohorts: Sequence[str]) -> list[Notice]:
+    message = f"Each cohort was scored from those before it, in the order {', '.join(cohorts)}."
+    return [Notice(code="cohort_order", message=message)] if cohorts else []
+
+
+def _held_out_parquet(rows: IntArray, outcomes: Outcomes) -> bytes:
+    target, y, predicted = outcomes.target, outcomes.y, outcomes.predicted
+    frame = pl.DataFrame({"row": rows, "actual": y[:, 0], "predicted": predicted[:, 0]})
+    if target.classes:
+        labels = pl.Series(target.classes)
+        frame = frame.with_columns(
+            labels.gather(y.argmax(axis=1)).alias("actual"),
+            labels.gather(target.decide(predicted)).alias("predicted"),
+            *(pl.Series(f"probability:{c}", p) for c, p in zip(labels, predicted.T, strict=True)),
+        )
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer)
+    return buffer.getvalue()

@@ -1,0 +1,226 @@
+"""Runs the checks for leaks on a sample, and says what was left out and why."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from app.engine.arrays import FloatArray
+from app.infra.notices import Notice
+from app.predictors.quality.report import Exclusion
+from app.predictors.training.feature_selection import no_features
+from app.predictors.training.planning import Plan
+from app.predictors.training.screening.copies import FEW_ROWS, rescaled
+from app.predictors.training.screening.evidence import (
+    Evidence,
+    copies_of,
+    gather,
+    is_mark,
+    parts_of,
+    some_rows,
+)
+from app.predictors.training.screening.titles import (
+    goes_with,
+    is_nearly_made_of,
+    titled_course_total,
+)
+from app.predictors.training.screening.totals import find_terms, find_totals, is_sum_of
+from app.predictors.training.training_set import Sample
+from app.tables.table import Table
+from app.tables.wording import listed
+
+# From this many rows, even close marks don't split the classes alike by luck.
+MANY_ROWS = 100
+MAX_SCORES_TRIED = 4
+
+# A feature's index, and the code and reason of its exclusion.
+_Leaks = dict[int, tuple[str, str]]
+
+
+def screen(table: Table, plan: Plan, sample: Sample) -> Sample:
+    """Drop the features that give the target away. Named ones, and a sole one, stay."""
+    features, name = sample.features, sample.target.name
+    if len(features) == 1:
+        return sample
+    rows = some_rows(sample)
+    evidence = gather(table, sample, rows)
+    if sample.scores is None:
+        two = len(sample.target.classes) == 2
+        leaks, notices = _class_leaks(
+            evidence, sample.actual[rows], ordered=two or plan.target.ordered
+        )
+    else:
+        passed = sample.actual[rows] if sample.target.classes else None
+        leaks, notices = _score_leaks(evidence, sample.scores[rows], passed)
+
+    names = listed([features[j].name for j in sorted(leaks)])
+    if leaks and plan.candidates.named:
+        message = (
+            f"{names} may give {name!r} away, and stayed because the request names them. If they "
+            "are not known before the target is, the metrics are far too good."
+        )
+        notices, leaks = [Notice(code="leak_kept", message=message)], {}
+    elif leaks:
+        message = f"Left out {names}, which would give {name!r} away. `features` overrides this."
+        notices.insert(0, Notice(code="leaks_excluded", message=message))
+    if not plan.candidates.named:
+        numbering = ("id", "It numbers the rows.")
+        counters = [j for j in range(len(features)) if _counts_up(sample.codes[:, j])]
+        if len(counters) + len(leaks) < len(features):
+            leaks = dict.fromkeys(counters, numbering) | leaks
+    excluded = sample.excluded + [
+        Exclusion(column=features[j].name, code=code, reason=why)
+        for j, (code, why) in sorted(leaks.items())
+    ]
+    kept = [j for j in range(len(features)) if j not in leaks]
+    if not kept:
+        raise no_features(excluded[::-1])
+    if sample.scores is not None:
+        notices = _arithmetic(evidence, kept, sample.scores[rows]) + notices
+    return replace(
+        sample,
+        features=[features[j] for j in kept],
+        codes=sample.codes[:, kept] if leaks else sample.codes,
+        excluded=excluded,
+        notices=notices + sample.notices,
+    )
+
+
+def _score_leaks(
+    evidence: Evidence, y: FloatArray, passed: FloatArray | None
+) -> tuple[_Leaks, list[Notice]]:
+    copies = copies_of(evidence, y)
+    if passed is not None:
+        # The score is known, so a mark that is no copy of it splits pass from fail on merit.
+        splits = copies_of(evidence, passed, classes=True)
+        copies += [j for j in splits if not is_mark(evidence, j, passed)]
+    leaks = _determining(evidence, copies)
+    leaks |= _totals(evidence, y, leaks)
+    by_header, notices = _judge_titled(evidence, y, leaks, classes=False)
+    return leaks | by_header, notices
+
+
+def _class_leaks(
+    evidence: Evidence, y: FloatArray, *, ordered: bool
+) -> tuple[_Leaks, list[Notice]]:
+    """Behind a class such as `passed` there may be a score, and totals are computed from that."""
+    features, codes = evidence.features, evidence.codes
+    copies = copies_of(evidence, y, ordered=ordered, classes=True)
+    leaks = _determining(evidence, copies)
+    marks = [j for j in copies if is_mark(evidence, j, y)]
+    if not marks:
+        by_header, notices = _judge_titled(evidence, y, leaks, classes=True)
+        return leaks | by_header, notices
+
+    # In a small class a total may split the classes too. The score is the one that has totals.
+    flags = {j: leaks[j] for j in copies if j not in marks}
+    marks.sort(key=lambda j: (j in evidence.titled, -len(np.unique(codes[:, j]))))
+    tried = [(j, _totals(evidence, codes[:, j], [j, *flags])) for j in marks[:MAX_SCORES_TRIED]]
+    score, totals = max(tried, key=lambda pair: len(pair[1]))
+    rivals = _unlike(codes, [j for j in marks if j not in totals and j not in evidence.titled])
+    # Classes are cut from one score. If several marks split them alike, it is easily done.
+    enough = 2 if len(y) < FEW_ROWS else 3 if len(y) < MANY_ROWS else np.inf
+    nothing_else = len(rivals) > 1 and len(leaks | totals) == len(features)
+    if not totals and (len(rivals) >= enough or nothing_else):
+        kept = [j for j in marks if j not in evidence.titled]
+        message = (
+            f"{listed([features[j].name for j in kept])} each split the classes of "
+            f"{evidence.target!r}, as close marks can by chance, so they stayed. If the class is "
+            "set by one of them, name it in `exclude`."
+        )
+        leaks = {j: why for j, why in leaks.items() if j not in kept}
+        return leaks, [Notice(code="possible_leak", message=message)]
+    leaks = totals | leaks
+    by_header, notices = _judge_titled(evidence, codes[:, score], leaks, classes=False)
+    leaks |= by_header
+    kept = [j for j in range(len(features)) if j not in leaks]
+    return leaks, _arithmetic(evidence, kept, codes[:, score]) + notices
+
+
+def _determining(evidence: Evidence, copies: Sequence[int]) -> _Leaks:
+    reason = f"It is a copy of {evidence.target!r}, or alone determines it."
+    return dict.fromkeys(copies, ("determines_target", reason))
+
+
+def _unlike(codes: FloatArray, columns: Sequence[int]) -> list[int]:
+    """The columns, less those that are an earlier one on another scale."""
+    kept: list[int] = []
+    for j in columns:
+        if not any(rescaled(codes[:, k], codes[:, j]) for k in kept[:MAX_SCORES_TRIED]):
+            kept.append(j)
+    return kept
+
+
+def _totals(evidence: Evidence, y: FloatArray, leaks: Collection[int]) -> _Leaks:
+    """The totals that include y, and the letters and ranks of those totals."""
+    numbers, parts, _ = parts_of(evidence, y, leaks)
+    suspects = np.zeros(len(parts.steps), dtype=np.bool_)
+    suspects[1 : len(numbers) + 1] = np.isin(numbers, evidence.titled)
+    totals = [numbers[j - 1] for j in find_totals(parts, suspects) if j <= len(numbers)]
+    origin = f"a total computed from {evidence.target!r}"
+    found = dict.fromkeys(totals, ("total", f"It is {origin}."))
+    for total in totals[:8]:
+        reason = f"It is a copy of {evidence.features[total].name!r}, {origin}."
+        for j in copies_of(evidence, evidence.codes[:, total], by_blanks=False):
+            if j not in leaks:
+                found.setdefault(j, ("total", reason))
+    return found
+
+
+def _judge_titled(
+    evidence: Evidence, y: FloatArray, leaks: Collection[int], *, classes: bool
+) -> tuple[_Leaks, list[Notice]]:
+    """Columns that are titled as totals, though the numbers proved no sum that includes y."""
+    titled = [j for j in evidence.titled if j not in leaks]
+    if not titled:
+        return {}, []
+    _, parts, known = parts_of(evidence, y, [*leaks, *titled])
+    parts = parts.only(np.flatnonzero(parts.families[1:] >= 0) + 1)
+    blank = np.isnan(parts.values)
+    complete = ~blank[:, blank.mean(axis=0) < 0.5].any(axis=1)
+    too_few = complete.sum() < 2 * len(parts.steps) + 10
+    found: _Leaks = {}
+    doubtful = []
+    for j in titled:
+        x, name = evidence.codes[known, j], evidence.features[j].name
+        about_marks = titled_course_total(name)
+        if (classes and not about_marks) or not goes_with(x, y[known]) or is_sum_of(x, parts):
+            continue
+        if too_few:
+            why = f"rows are too few to check if {evidence.target!r} is in it"
+        elif about_marks and is_nearly_made_of(x, y[known], parts.values, classes=classes):
+            why = f"it follows {evidence.target!r} more closely than the other columns explain"
+        else:
+            doubtful += [name] * about_marks
+            continue
+        found[j] = "total_by_header", f"Its header says it is a total, and {why}."
+    notices = []
+    if found:
+        names = listed([evidence.features[j].name for j in found])
+        why = "there are too few complete rows to check" if too_few else "the numbers only hint at"
+        message = f"Judged {names} by header: {why} the sums."
+        notices.append(Notice(code="judged_by_header", message=message))
+    if doubtful:
+        message = (
+            f"{listed(doubtful)}: the header suggests a total, but the numbers don't show "
+            f"{evidence.target!r} in it, so it stayed. If it is known only after the target, name "
+            "it in `exclude`."
+        )
+        notices.append(Notice(code="possible_leak", message=message))
+    return found, notices
+
+
+def _counts_up(values: FloatArray) -> bool:
+    return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
+
+
+def _arithmetic(evidence: Evidence, kept: Sequence[int], y: FloatArray) -> list[Notice]:
+    numbers = [j for j in kept if evidence.features[j].type == "number"]
+    if len(numbers) < 2 or not (terms := find_terms(y, evidence.codes[:, numbers])):
+        return []
+    message = (
+        f"This model is doing arithmetic, not predicting: {evidence.target!r} is computed from "
+        f"{listed([evidence.features[numbers[j]].name for j in terms])}. To predict it early, "
+        "leave out the parts that come last with `exclude` or `for_dataset`."
+    )
+    return [Notice(code="target_is_arithmetic", message=message)]

@@ -1,0 +1,86 @@
+"""What a user asks of a regression or classification model."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+from app.predictors.inputs.features import LARGEST_NUMBER
+from app.predictors.inputs.target import Task
+
+MAX_FOLDS = 20
+
+Score = Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
+
+
+class Validation(BaseModel):
+    """Which rows are held out to score the model. Give at most one of the three ways."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    folds: int | None = Field(
+        None,
+        ge=2,
+        le=MAX_FOLDS,
+        description="Score every row once, in this many folds.",
+    )
+    last_rows: int | None = Field(
+        None, ge=1, description="Score this many final rows, learning from those before them."
+    )
+    by_cohort: str | None = Field(
+        None, description="A column such as the year: score each cohort from the earlier ones."
+    )
+    keep_together: str | None = Field(
+        None, description="Rows that share this column's value are never both learned and scored."
+    )
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if sum(way is not None for way in (self.folds, self.last_rows, self.by_cohort)) > 1:
+            raise ValueError("give only one of folds, last_rows and by_cohort")
+        return self
+
+
+class TrainingSpec(BaseModel):
+    """The fields of a training request that shape the model."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    target: str = Field(description="The column to predict.")
+    task: Task | None = Field(
+        None, description="By default from the target's type; two distinct values are classes."
+    )
+    algorithm: str = Field("auto", description="`auto` blends the others by held-out error.")
+    params: dict[str, JsonValue] = Field({}, description="The algorithm's own settings.")
+    features: list[str] | None = Field(
+        None,
+        min_length=1,
+        description="By default every number and category column that is safe to use. "
+        "A column named here is used even if it gives the target away.",
+    )
+    exclude: list[str] = Field([], description="Columns to leave out.")
+    id_column: str | None = Field(
+        None, description="Echoed with each prediction. One id's rows stay in one fold."
+    )
+    subgroups: list[str] = Field(
+        [], max_length=20, description="Columns for the subgroup report; not used as features."
+    )
+    pass_mark: Score | None = Field(
+        None, description="Turns a numeric target into `pass` (at or above) and `fail`."
+    )
+    target_range: tuple[Score, Score] | None = Field(
+        None, description="The lowest and highest score; values and intervals stay within them."
+    )
+    positive_class: str | bool | int | float | None = Field(
+        None, description="The class to flag. Of two: one that says failure, or else the rarer."
+    )
+    threshold: float | None = Field(
+        None, gt=0, lt=1, description="The probability from which the flagged class is the answer."
+    )
+    effort: Literal["fast", "normal", "thorough"] = Field(
+        "normal", description="How hard `auto` works."
+    )
+    validation: Validation = Field(
+        Validation(),
+        description="By default five folds, or up to 15 for a number in a small table.",
+    )
+    seed: int = Field(0, ge=0, lt=2**32, description="The same seed gives the same model.")

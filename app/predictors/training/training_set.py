@@ -1,0 +1,232 @@
+"""From a table and a plan to the rows, target and features that a model learns from."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from app.engine.arrays import BoolArray, FloatArray, IntArray
+from app.infra.errors import InvalidInputError
+from app.infra.notices import Notice
+from app.predictors.inputs.coding import Coding, Input
+from app.predictors.inputs.extraction import (
+    Problems,
+    read_actual,
+    read_feature,
+    read_numbers,
+)
+from app.predictors.inputs.features import LARGEST_NUMBER, UNSEEN, Feature
+from app.predictors.inputs.target import FAIL, PASS, Target
+from app.predictors.quality.report import Exclusion
+from app.predictors.training.classes import check_classes, resolve_positive
+from app.predictors.training.feature_selection import no_features
+from app.predictors.training.planning import Plan, check_enough_rows, check_scores
+from app.predictors.training.spec import TrainingSpec
+from app.tables.columns import Column, fold, match_headers
+from app.tables.table import Table
+from app.tables.wording import row_list
+
+# Rarer levels than these count as unseen.
+MAX_KNOWN_LEVELS = 1000
+
+
+@dataclass(frozen=True)
+class Sample:
+    rows: IntArray  # (n,) indices in the table
+    target: Target
+    actual: FloatArray  # (n,) values or class indices
+    scores: FloatArray | None  # (n,) the target as numbers, before any pass mark
+    features: list[Feature]
+    codes: FloatArray  # (n, f)
+    without_target: int
+    excluded: list[Exclusion]
+    notices: list[Notice]
+
+
+def draw_sample(
+    table: Table, spec: TrainingSpec, plan: Plan, future: Table | None, coding: Coding | None
+) -> Sample:
+    name, notices = plan.target.name, []
+    scores = None
+    if plan.task == "regression" or spec.pass_mark is not None:
+        scores, problems = read_numbers(table, name)
+        notices += _unreadable(table, problems)
+        labelled = ~np.isnan(scores)
+    else:
+        labelled = table.frame[name].is_not_null().to_numpy()
+    without_target = int((~labelled).sum())
+    if without_target:
+        message = f"{without_target} of {table.row_count} rows have no {name!r} and were skipped."
+        notices.append(Notice(code="rows_without_target", message=message))
+    blank_records = _blank_records(table, coding, list(plan.candidates.coded.values())) & labelled
+    if blank_records.any():
+        message = (
+            "The recipe skips rows whose inputs are all zero or all full marks: "
+            f"{row_list(table.source_rows[blank_records])}."
+        )
+        notices.append(Notice(code="rows_dropped", message=message))
+    rows = np.flatnonzero(labelled & ~blank_records)
+    check_enough_rows(spec, name, len(rows))
+    scores = None if scores is None else scores[rows]
+    target, actual = _target(table, spec, plan.target, rows, scores, coding)
+
+    columns = {column.name: column for column in table.columns}
+    later = {} if future is None else match_headers(table.names, future.names).found
+    features: list[Feature] = []
+    excluded = list(plan.candidates.excluded)
+    codes = np.empty((len(plan.candidates.names), len(rows)))
+    for each in plan.candidates.names:
+        if each in plan.candidates.coded:
+            feature = Feature(name=each, type="number", coding=plan.candidates.coded[each])
+        else:
+            feature = outline(table, columns[each], rows)
+        values, problems = read_feature(table, feature)
+        if problems and feature.coding:
+            row = min(problems)
+            detail = f"Row {table.source_rows[row]}. {problems[row]}"
+            raise InvalidInputError("invalid_value", detail, row=int(table.source_rows[row]))
+        notices += _unreadable(table, problems)
+        values = values[rows]
+        if feature.levels:
+            values[values == UNSEEN] = np.nan
+        why = _useless(values)
+        if why is None and future is not None and each in later:
+            why = _unfilled_later(values, feature, future, later[each])
+        if why is None:
+            codes[len(features)] = values
+            features.append(_profiled(feature, values))
+        else:
+            excluded.append(Exclusion(column=each, code=why[0], reason=why[1]))
+    if not features:
+        raise no_features(excluded)
+    kept = codes[: len(features)].T
+    return Sample(rows, target, actual, scores, features, kept, without_target, excluded, notices)
+
+
+def outline(table: Table, column: Column, rows: IntArray) -> Feature:
+    """How to read a column: as numbers, or by the levels that these rows have."""
+    if column.type in ("number", "empty") or (
+        column.type == "id" and not table.numbers(column.name)[1]
+    ):
+        return Feature(name=column.name, type="number")
+    levels = tuple(_level_counts(table.labels(column.name).gather(rows), column))[:MAX_KNOWN_LEVELS]
+    if not levels:
+        return Feature(name=column.name, type="number")
+    return Feature(name=column.name, type="category", levels=levels, ordered=column.ordered)
+
+
+def _level_counts(labels: pl.Series, column: Column) -> dict[str, int]:
+    """Rows by level: grades from the lowest, and anything else from the commonest."""
+    tally = labels.drop_nulls().alias("label").value_counts()
+    spellings: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for label, count in tally.sort(["count", "label"], descending=[True, False]).iter_rows():
+        counts[spellings.setdefault(fold(label), label)] += count
+    if column.ordered:
+        return {
+            each.value: counts[each.value] for each in column.levels or [] if counts[each.value]
+        }
+    return dict(counts.most_common())
+
+
+def _target(
+    table: Table,
+    spec: TrainingSpec,
+    column: Column,
+    rows: IntArray,
+    scores: FloatArray | None,
+    coding: Coding | None,
+) -> tuple[Target, FloatArray]:
+    name = column.name
+    known = coding.target if coding and coding.target and coding.target.find([name]) else None
+    target = Target(
+        name=name,
+        headers=(known.name, *known.headers) if known else (),
+        pass_mark=spec.pass_mark,
+        range=spec.target_range,
+        threshold=spec.threshold,
+    )
+    if scores is not None:
+        check_scores(spec, name, scores.min(), scores.max())
+        if spec.pass_mark is None:
+            return target, scores
+        passed = int((scores >= spec.pass_mark).sum())
+        counts = {FAIL: len(rows) - passed, PASS: passed}
+    else:
+        counts = _level_counts(table.labels(name).gather(rows), column)
+        if not column.ordered:
+            by_value = column.type == "number"
+            counts = {key: counts[key] for key in sorted(counts, key=float if by_value else fold)}
+    check_classes(name, counts, len(counts))
+    failing = coding.failing_classes if coding and known else ()
+    classes = {"classes": tuple(counts), "positive": resolve_positive(spec, counts, failing)}
+    target = target.model_copy(update=classes)
+    return target, read_actual(table, target, name)[rows]
+
+
+def _blank_records(table: Table, coding: Coding | None, inputs: Sequence[Input]) -> BoolArray:
+    """The rows that a recipe's rules drop."""
+    dropped = np.zeros(table.row_count, dtype=np.bool_)
+    if coding is None or not inputs or not (coding.drop_all_zero or coding.drop_all_full_marks):
+        return dropped
+    features = [Feature(name=each.name, type="number", coding=each) for each in inputs]
+    values = np.column_stack([read_feature(table, feature)[0] for feature in features])
+    if coding.drop_all_zero:
+        dropped |= (values == 0).all(axis=1)
+    if coding.drop_all_full_marks:
+        # Without a stated full mark, the highest score in the table stands in for it.
+        stated = np.array([each.full_mark for each in inputs], dtype=np.float64)
+        dropped |= (values >= np.where(np.isnan(stated), np.fmax.reduce(values), stated)).all(
+            axis=1
+        )
+    return dropped
+
+
+def _useless(values: FloatArray) -> tuple[str, str] | None:
+    known = values[~np.isnan(values)]
+    if len(known) == 0:
+        return "empty", "It is empty in every row that has a target."
+    if np.ptp(known) < 1 / LARGEST_NUMBER:
+        return "constant", "It has only one value in the rows that have a target."
+    return None
+
+
+def _unfilled_later(
+    values: FloatArray, feature: Feature, future: Table, header: str
+) -> tuple[str, str] | None:
+    """A few early marks, or a column of placeholder zeros, don't make a column filled."""
+    later = next(column for column in future.columns if column.name == header)
+    filled = future.row_count - later.missing
+    if not feature.is_tick_box and filled / future.row_count < np.mean(~np.isnan(values)) / 2:
+        reason = f"Only {filled} of the {future.row_count} rows of `for_dataset` have it."
+        return "not_in_for_dataset", reason
+    all_zero = feature.type == "number" and later.min == later.max == 0
+    if (
+        all_zero
+        and np.mean(values == 0) < 0.5
+        and np.mean(values == 0) ** filled < 1e-4
+        and filled >= 5
+    ):
+        return "not_in_for_dataset", "It is 0 in every row of `for_dataset`, so not yet marked."
+    return None
+
+
+def _profiled(feature: Feature, values: FloatArray) -> Feature:
+    known = values[~np.isnan(values)]
+    facts: dict[str, float] = {"missing": len(values) - len(known)}
+    facts["is_mostly_blank"] = len(known) < len(values) / 2
+    if feature.type == "number":
+        facts |= {"min": float(known.min()), "max": float(known.max()), "mean": float(known.mean())}
+    return Feature.model_validate(feature.model_dump() | facts)
+
+
+def _unreadable(table: Table, problems: Problems) -> list[Notice]:
+    if not problems:
+        return []
+    message = (
+        f"{problems[min(problems)]} Such cells count as missing: "
+        f"{row_list(table.source_rows[sorted(problems)])}."
+    )
+    return [Notice(code="unreadable_cells", message=message)]

@@ -1,0 +1,33 @@
+"""A table as bytes and a profile: the form in which it crosses between processes."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from app.infra.notices import Notice
+from app.tables.columns import Column
+from app.tables.options import Source
+
+if TYPE_CHECKING:
+    from app.tables.table import Table
+
+
+@dataclass(frozen=True)
+class StoredTable:
+    row_count: int
+    columns: list[Column]
+    notices: list[Notice]
+    source: Source | None
+    # Parquet, by first row.
+    parts: dict[int, bytes]
+
+    @classmethod
+    def of(cls, table: "Table") -> Self:
+        return cls(
+            table.row_count, table.columns, table.notices, table.source, dict(table.to_parts())
+        )
+
+    def open(self) -> "Table":
+        # polars is loaded only by a process that opens a table.
+        from app.tables.table import Table
+
+        return Table.from_parts(list(self.parts.values()), self.columns)

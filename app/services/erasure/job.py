@@ -1,0 +1,75 @@
+"""The erasure job: plan in steps, store in one transaction, then clear what the files keep."""
+
+import logging
+import time
+from contextlib import suppress
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from app.infra.database.connection import Database
+from app.infra.errors import StorageFullError
+from app.infra.notices import Notice
+from app.infra.settings import Settings
+from app.services.datasets.revisions import outdated
+from app.services.erasure.applying import carry_out, describe
+from app.services.erasure.planning import Plan, make_plan
+from app.services.erasure.schemas import ErasureReport, ErasureRequest
+from app.services.jobs.kinds import JobKind, Steps
+from app.services.jobs.records import JobRecord
+from app.services.jobs.service import forget_person, get_job
+
+PAUSE_SECONDS = 1.0
+
+_NOT_REWRITTEN = Notice(
+    code="file_not_rewritten",
+    message="The database's file has not been rewritten, so fragments of erased rows may be left "
+    "in it. Make room for two more copies of it, and send the erasure again.",
+)
+_LEFT_BY_POSTGRES = Notice(
+    code="left_by_postgres",
+    message="No query can find the erased rows, but Postgres keeps their bytes until VACUUM FULL "
+    "has run and its write-ahead log has been recycled.",
+)
+
+logger = logging.getLogger(__name__)
+
+
+def _prepare(db: Session, job: JobRecord, settings: Settings) -> tuple[ErasureRequest, Settings]:
+    return ErasureRequest.model_validate(job.arguments), settings
+
+
+def _commit(db: Session, job: JobRecord, plan: Plan) -> dict[str, Any]:
+    if not plan.is_complete(db):
+        raise outdated()
+    report = describe(db, plan, dry_run=ErasureRequest.model_validate(job.arguments).dry_run)
+    if not report.dry_run:
+        carry_out(db, plan, report, job)
+        is_postgres = db.get_bind().dialect.name == "postgresql"
+        # The rewrite takes its notice away, so the report is true however the job ends.
+        report.notices.append(_LEFT_BY_POSTGRES if is_postgres else _NOT_REWRITTEN)
+    forget_person(job)
+    return report.model_dump(mode="json")
+
+
+def _clean_up(database: Database, job: JobRecord) -> None:
+    if not database.is_sqlite:
+        return
+    if job.result is None:
+        database.empty_log()
+        return
+    report = ErasureReport.model_validate(job.result)
+    # `secure_delete` misses the copies that SQLite leaves when it moves rows between pages.
+    # Those of a dry run's argument matter only if the person is nowhere else in the file.
+    if not (report.dry_run and report.rows):
+        with suppress(StorageFullError):
+            database.rewrite_file()
+            report.notices = [each for each in report.notices if each != _NOT_REWRITTEN]
+            with database.write() as db:
+                get_job(db, job.id).result = report.model_dump(mode="json")
+    while not database.empty_log():
+        logger.info("Job %s is waiting for a reader of the database to finish", job.id)
+        time.sleep(PAUSE_SECONDS)
+
+
+ERASURE = JobKind("erasure", _prepare, Steps(make_plan), _commit, clean_up=_clean_up)

@@ -1,0 +1,137 @@
+"""Finding, reading and removing a person's rows. These run in children, which have polars."""
+
+import io
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from app.engine.estimators.contract import Progress
+from app.services.datasets.stored import StoredTable
+from app.services.erasure.schemas import PersonRequest
+from app.tables.cells import read_label
+from app.tables.columns import fold
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from app.tables.table import Table
+
+# A stored table or a Parquet file, and the ascending indices of the person's rows in it.
+TableRows = tuple[StoredTable, Sequence[int]]
+FileRows = tuple[bytes, Sequence[int]]
+Entries = list[dict[str, Any]]
+Pick = Callable[[FileRows], Entries]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one dataset has of the person."""
+
+    row_count: int
+    is_searched: bool  # It has one of the headers.
+    rows: list[int]
+    cells: list[dict[str, Any]]  # those rows
+    own_texts: set[str]  # text in those rows and in no other
+    # Headers under which another row has the id, or has it but for leading zeros.
+    elsewhere: list[str]
+    similar: list[str]
+
+
+def find_person(
+    inputs: tuple[Mapping[str, StoredTable], PersonRequest], progress: Progress
+) -> dict[str, Finding]:
+    tables, request = inputs
+    return {id: _find(stored.open(), request) for id, stored in tables.items()}
+
+
+def _find(table: "Table", request: PersonRequest) -> Finding:
+    key, wanted = fold(read_label(request.person) or ""), set(map(fold, request.columns))
+    named = [name for name in table.names if fold(name) in wanted]
+    # A score that equals a short id is a coincidence.
+    worded = [column.name for column in table.columns if column.type in ("id", "text", "category")]
+    matches, similar = {}, []
+    for name in dict.fromkeys(named + worded):
+        labels = table.labels(name)
+        alike = [
+            label
+            for label in labels.unique().to_list()
+            if label is not None and fold(label).lstrip("0") == key.lstrip("0")
+        ]
+        same = [label for label in alike if fold(label) == key]
+        if same:
+            matches[name] = labels.is_in(same).fill_null(False).to_numpy()
+        if name in named and len(same) < len(alike):
+            similar.append(name)
+    theirs = np.zeros(table.row_count, dtype=np.bool_)
+    for name in matches.keys() & named:
+        theirs |= matches[name]
+    rows = np.flatnonzero(theirs).tolist()
+    return Finding(
+        row_count=table.row_count,
+        is_searched=bool(named),
+        rows=rows,
+        cells=table.take(rows).rows_as_typed() if rows else [],
+        own_texts=_own_texts(table, rows) if rows else set(),
+        elsewhere=[name for name, match in matches.items() if (match & ~theirs).any()],
+        similar=similar,
+    )
+
+
+def _own_texts(table: "Table", rows: list[int]) -> set[str]:
+    import polars as pl
+
+    own: set[str] = set()
+    for texts in (*table.frame.select(pl.col(pl.String)), *table.unread.values()):
+        theirs, others = texts.gather(rows).drop_nulls(), texts.clone().scatter(rows, None)
+        own.update(theirs.filter(~theirs.is_in(others.implode())))
+    return own
+
+
+def table_without(inputs: TableRows, progress: Progress) -> StoredTable:
+    stored, rows = inputs
+    rest = stored.open().take(np.delete(np.arange(stored.row_count), rows))
+    notices = stored.notices if rest.row_count else []
+    return StoredTable.of(replace(rest, notices=notices, source=stored.source))
+
+
+def predictions_without(inputs: FileRows, progress: Progress) -> tuple[bytes, dict[str, int]]:
+    """A batch's other predictions, and the counts in its job's result as they then stand."""
+    predictions, rows = _read(inputs[0]), inputs[1]
+    rest = predictions[np.delete(np.arange(len(predictions)), rows)]
+    counts = {"failed_rows": rest["error"].count(), "rows_with_warnings": rest["warnings"].count()}
+    return _written(rest), {"rows": len(rest), **counts}
+
+
+def pick_from_each(pick: Pick, files: Mapping[str, FileRows]) -> dict[str, Entries]:
+    """An empty file, such as a forecast's held-out rows, has no entries."""
+    return {owner: pick(file) if file[0] else [] for owner, file in files.items()}
+
+
+def predictions_of(inputs: FileRows) -> Entries:
+    return _read(inputs[0])[list(inputs[1])].to_dicts()
+
+
+def held_out_without(inputs: FileRows, progress: Progress) -> bytes:
+    """A version's held-out predictions, none of them for these rows, with `row` closed up."""
+    held_out = _read(inputs[0])
+    before = np.searchsorted(inputs[1], held_out["row"].to_numpy())
+    return _written(held_out.with_columns(held_out["row"] - before))
+
+
+def held_out_of(inputs: FileRows) -> Entries:
+    held_out = _read(inputs[0])
+    return held_out.filter(held_out["row"].is_in(inputs[1])).sort("row").drop("row").to_dicts()
+
+
+def _read(parquet: bytes) -> "pl.DataFrame":
+    import polars as pl
+
+    return pl.read_parquet(parquet)
+
+
+def _written(frame: "pl.DataFrame") -> bytes:
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer, compression="lz4")
+    return buffer.getvalue()

@@ -1,0 +1,99 @@
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, field_validator
+
+from app.infra.notices import Notice
+from app.infra.web.schemas import Label, RequestBody, View
+from app.tables.cells import read_label
+
+
+class PersonRequest(RequestBody):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"person": "0007", "columns": ["student_id"]}]}
+    )
+
+    person: Label | StrictInt = Field(
+        description="The person's id. Case and spacing don't count; leading zeros do."
+    )
+    columns: list[Label] = Field(
+        min_length=1, max_length=100, description="Each header that the id goes by in a dataset."
+    )
+
+    @field_validator("person")
+    @classmethod
+    def _is_a_value(cls, person: str | int) -> str | int:
+        if read_label(person) is None:
+            raise ValueError("a cell like this counts as empty, so it is nobody's id")
+        return person
+
+
+class ErasureRequest(PersonRequest):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"person": "0007", "columns": ["student_id"], "dry_run": True}]
+        }
+    )
+
+    dry_run: bool = Field(False, description="Only report what would be done.")
+
+
+class ErasedRows(BaseModel):
+    dataset: str
+    rows: int
+    rows_left: int
+
+
+class ErasedPredictions(BaseModel):
+    job: str
+    rows: int
+
+
+class VersionOutcome(BaseModel):
+    model: str
+    version: int
+    outcome: Literal["kept", "deleted", "retrained", "not_retrained"]
+    aliases: list[str]
+    new_version: int | None = None
+    reason: str | None = None
+
+
+class ErasureReport(BaseModel):
+    """A job's `result`. It holds ids of resources and counts, and nothing of the person's."""
+
+    dry_run: bool
+    rows: int
+    datasets_searched: int
+    datasets: list[ErasedRows]
+    batches: list[ErasedPredictions]
+    versions: list[VersionOutcome]
+    notices: list[Notice]
+
+
+class PersonalPredictions(View):
+    job: str
+    model: str
+    version: int
+    predictions: list[dict[str, Any]] = Field(description="One for each of `rows`, in order.")
+
+
+class PersonalRows(View):
+    dataset: str
+    name: str
+    rows: list[dict[str, Any]]
+    batches: list[PersonalPredictions]
+
+
+class PersonalVersion(View):
+    model: str
+    version: int
+    aliases: list[str]
+    held_out: list[dict[str, Any]] = Field(
+        description="What was predicted for the person's rows when the version was validated."
+    )
+
+
+class PersonalData(View):
+    datasets_searched: int = Field(description="Those that have one of `columns`.")
+    datasets: list[PersonalRows]
+    versions: list[PersonalVersion] = Field(description="Those that learned from the person.")
+    notices: list[Notice]

@@ -1,0 +1,69 @@
+from datetime import UTC, datetime
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import AfterValidator
+from sqlalchemy import or_, select
+
+from app.infra.web.paging import PageWindow
+from app.infra.web.state import AppDatabase
+from app.services.access.guard import guarded_router, requires
+from app.services.access.records import KeyRecord
+from app.services.events.audit.schemas import AuditEntry, AuditPage
+from app.services.events.records import EventRecord
+
+router = guarded_router("Audit")
+
+
+def _in_utc(moment: datetime) -> datetime:
+    try:
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except OverflowError:
+        raise ValueError("The time is out of range") from None
+
+
+Moment = Annotated[datetime, AfterValidator(_in_utc)]
+
+
+@router.get("/v1/audit")
+@requires("admin")
+def list_audit_entries(
+    database: AppDatabase,
+    window: PageWindow,
+    type: Annotated[str | None, Query(description="Such as `job.failed`, or `job`.")] = None,
+    model: str | None = None,
+    dataset: str | None = None,
+    key_id: str | None = None,
+    since: Annotated[Moment | None, Query(description="From this time; UTC by default.")] = None,
+    until: Annotated[Moment | None, Query(description="Before this time.")] = None,
+) -> AuditPage:
+    """Who changed or downloaded what, newest first. Entries outlive the things that they name."""
+    query = select(EventRecord).order_by(EventRecord.id.desc())
+    if type is not None:
+        in_family = EventRecord.type.startswith(f"{type}.", autoescape=True)
+        query = query.where(or_(EventRecord.type == type, in_family))
+    for field, value in (("model", model), ("dataset", dataset)):
+        if value is not None:
+            query = query.where(EventRecord.data[field].as_string() == value)
+    if key_id is not None:
+        query = query.where(EventRecord.key_id == key_id)
+    if since is not None:
+        query = query.where(EventRecord.at >= since)
+    if until is not None:
+        query = query.where(EventRecord.at < until)
+    with database.read() as db:
+        events, total = window.of(db, query)
+        keys = select(KeyRecord).where(KeyRecord.id.in_({event.key_id for event in events}))
+        names: dict[str | None, str] = {key.id: key.name for key in db.scalars(keys)}
+        entries = [
+            AuditEntry(
+                id=event.id,
+                at=event.at,
+                type=event.type,
+                key_id=event.key_id,
+                key_name=names.get(event.key_id),
+                data=event.data,
+            )
+            for event in events
+        ]
+    return AuditPage(items=entries, total=total)

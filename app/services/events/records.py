@@ -1,0 +1,18 @@
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.infra.database.records import Record, now
+
+
+class EventRecord(Record):
+    __tablename__ = "events"
+    # Readers keep their place by number, so SQLite must never use one again.
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    at: Mapped[datetime] = mapped_column(default=now)
+    type: Mapped[str] = mapped_column(index=True)
+    key_id: Mapped[str | None]
+    data: Mapped[dict[str, Any]]

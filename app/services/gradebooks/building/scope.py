@@ -1,0 +1,187 @@
+"""Which classes and line items a dataset is about. This needs no results, so a pull can ask for
+only those that it will use."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from app.infra.errors import InvalidInputError
+from app.infra.notices import Notice
+from app.services.gradebooks.building.titles import distinct_names, key_of, mapped, tidy
+from app.services.gradebooks.gradebook import Gradebook, active
+from app.services.gradebooks.names import OWN_CATEGORY_TITLE, OWN_ID_PREFIX
+from app.services.gradebooks.options import GradebookOptions
+from app.tables.wording import listed
+
+_YEAR = r"\b(19|20)\d\d([-/](\d\d){1,2})?\b"
+
+
+@dataclass(frozen=True)
+class Scope:
+    # class, course, term, year, start, end; and the target's item, due, min and max, if it has one
+    classes: pl.DataFrame
+    # Every other item of those classes: item, class, title, key, category, due, min, max
+    items: pl.DataFrame
+    # The target's title as the latest class spells it.
+    target: str
+    notices: list[Notice]
+
+
+def classes_notice(code: str, count: int, reason: str) -> list[Notice]:
+    message = f"Left out {count:,} {'class' if count == 1 else 'classes'} {reason}."
+    return [Notice(code=code, message=message)] if count else []
+
+
+def class_calendar(book: Gradebook) -> pl.DataFrame:
+    """Each active class that has dates: class, sessions, term, year, start and (exclusive) end."""
+    sessions = active(book["academicSessions"]).drop_nulls(["start", "end"])
+    return (
+        active(book["classes"])
+        .select(pl.col("id").alias("class"), session=pl.col("terms").str.split(","))
+        .explode("session")
+        .with_columns(pl.col("session").str.strip_chars())
+        .join(sessions, left_on="session", right_on="id")
+        .sort("start", "session")
+        .group_by("class")
+        .agg(
+            sessions="session",
+            term=pl.col("title").first(),
+            year=pl.coalesce("year", pl.col("end").dt.year().cast(pl.String)).last(),
+            start=pl.col("start").min(),
+            end=pl.col("end").max(),
+        )
+    )
+
+
+def teachers_items(book: Gradebook) -> pl.DataFrame:
+    """The line items, without written-back predictions: a model must not learn from itself."""
+    categories = active(book["categories"])
+    categories = categories.select(category="id", heading=mapped(categories["title"], tidy))
+    items = active(book["lineItems"]).join(categories, on="category", how="left")
+    return (
+        items.with_columns(title=mapped(items["title"], tidy), key=mapped(items["title"], key_of))
+        .filter(
+            ~pl.col("id").str.starts_with(OWN_ID_PREFIX),
+            pl.col("heading").ne_missing(OWN_CATEGORY_TITLE),
+        )
+        .select(
+            "class", "title", "key", "session", "due", "min", "max", item="id", category="heading"
+        )
+    )
+
+
+def choose_scope(book: Gradebook, options: GradebookOptions) -> Scope:
+    chosen = _classes_by_course(book, options.course)
+    classes = chosen.join(class_calendar(book), on="class")
+    items = teachers_items(book)
+    is_target = pl.col("key").eq_missing(key_of(options.target))
+    targets = items.filter(is_target)
+    notices = classes_notice(
+        "classes_without_term",
+        len(chosen.join(classes, on="class", how="anti").join(targets, on="class", how="semi")),
+        "whose term is unknown or has no dates",
+    )
+    if options.term:
+        sessions = _sessions_named(book, options.term)
+        is_named = pl.col("session").is_in(sessions).fill_null(False)
+        # A year-long class may set the target in each semester; the term then picks one.
+        targets = targets.filter(is_named | ~is_named.any().over("class"))
+        classes = classes.filter(
+            pl.col("sessions").list.eval(pl.element().is_in(sessions)).list.any()
+            | pl.col("class").is_in(targets.filter(is_named)["class"].implode())
+        )
+    items = items.join(classes, on="class", how="semi")
+    targets = targets.join(classes, on="class", how="semi")
+    single = targets.filter(pl.col("class").is_unique())
+    if single.is_empty():
+        raise _no_target(options, items, is_repeated=not targets.is_empty(), notices=notices)
+    repeated = targets.filter(pl.col("class").is_duplicated()).unique("class")
+    notices += classes_notice(
+        "target_repeated", len(repeated), "with more than one line item of the target's title"
+    )
+    # A class that has no target yet stays, if another class of its course has one.
+    classes = (
+        classes.join(repeated, on="class", how="anti")
+        .join(single.select("class", "item", "title", "due", "min", "max"), on="class", how="left")
+        .filter(pl.col("item").is_not_null().any().over("course"))
+        .sort("start", "class")
+    )
+    return Scope(
+        _with_course_names(classes).drop("title", "sessions"),
+        items.filter(~is_target).join(classes, on="class", how="semi"),
+        classes["title"].drop_nulls()[-1],
+        notices,
+    )
+
+
+def _classes_by_course(book: Gradebook, wanted: Sequence[str]) -> pl.DataFrame:
+    """class, course (a key that holds from year to year, as sourcedIds don't) and course_title."""
+    courses = active(book["courses"]).select("code", course="id", course_title="title")
+    classes = active(book["classes"]).join(courses, on="course", how="left")
+    yearless = pl.col("title").str.replace_all(_YEAR, "")
+    classes = classes.with_columns(course_title=pl.coalesce("course_title", "course", yearless))
+    keys = [mapped(classes[name], key_of) for name in ("code", "course_title", "course")]
+    course = pl.coalesce(*keys, pl.lit(""))
+    if wanted:
+        # Whatever one name matches is one course, though its code changed over the years.
+        matches = [pl.any_horizontal(key.eq_missing(key_of(w)) for key in keys) for w in wanted]
+        for name, match in zip(wanted, matches, strict=True):
+            if not classes.select(match.any()).item():
+                known = classes["course_title"].drop_nulls().unique().sort().to_list()
+                raise InvalidInputError(
+                    "unknown_course",
+                    f"No class belongs to a course {name!r}. The courses are {listed(known)}.",
+                )
+        course = pl.coalesce(pl.when(m).then(pl.lit(str(n))) for n, m in enumerate(matches))
+    titles = mapped(classes["course_title"], tidy).fill_null("Course")
+    return classes.select(
+        pl.col("id").alias("class"), course=course, course_title=titles
+    ).drop_nulls()
+
+
+def _with_course_names(classes: pl.DataFrame) -> pl.DataFrame:
+    latest = classes.unique("course", keep="last").sort("course")
+    names = distinct_names(latest["course_title"])
+    named = pl.col("course").replace_strict(latest["course"], names)
+    return classes.with_columns(named).drop("course_title")
+
+
+def _sessions_named(book: Gradebook, wanted: Sequence[str]) -> list[str]:
+    """The sessions that the names match, and all those within them."""
+    sessions = active(book["academicSessions"])
+    found: set[str] = set()
+    for name in wanted:
+        words = re.compile(rf"(?<!\w){re.escape(key_of(name))}(?!\w)")
+        rows = sessions.select("id", "year", pl.col("title").fill_null("")).rows()
+        # "2025" is the school year, and so not also "Fall 2025", which is in the next one.
+        matches = {id for id, year, _ in rows if name in (id, year)} or {
+            id for id, _, title in rows if words.search(key_of(title))
+        }
+        if not matches:
+            titles = sessions.sort("start")["title"].drop_nulls().unique(maintain_order=True)
+            raise InvalidInputError(
+                "unknown_term", f"There is no term {name!r}. There are {listed(titles.to_list())}."
+            )
+        found |= matches
+    while within := set(sessions.filter(pl.col("parent").is_in(found))["id"]) - found:
+        found |= within
+    return sorted(found)
+
+
+def _no_target(
+    options: GradebookOptions, items: pl.DataFrame, *, is_repeated: bool, notices: list[Notice]
+) -> InvalidInputError:
+    if is_repeated:
+        return InvalidInputError(
+            "target_repeated",
+            f"Each class has several line items titled {options.target!r}. Pick one by naming its "
+            "grading period or semester in `term`.",
+        )
+    counts = items.drop_nulls("title").group_by("title").len()
+    titles = counts.sort("len", "title", descending=[True, False])["title"].to_list()
+    among = " in the chosen courses and terms" if options.course or options.term else ""
+    hints = [f"The titles are {listed(titles)}."] * bool(titles) + [n.message for n in notices]
+    detail = " ".join([f"No line item{among} is titled {options.target!r}.", *hints])
+    return InvalidInputError("unknown_target", detail)

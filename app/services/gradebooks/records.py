@@ -1,0 +1,15 @@
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.infra.database.records import Record, new_id, now
+
+
+class ConnectionRecord(Record):
+    __tablename__ = "connections"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    settings: Mapped[dict[str, Any]]
+    encrypted_secret: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=now)

@@ -1,0 +1,90 @@
+"""Accepts jobs: a job's record and its place in the DBOS queue are written together."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, cast
+
+from dbos import DBOSClient, DBOSPortableJSONSerializer, WorkflowSerializationFormat
+from fastapi import Depends, Request
+from pydantic import BaseModel
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from app.infra.database.connection import Database
+from app.infra.errors import BusyError
+from app.infra.settings import Settings
+from app.services.access.idempotency import Attempt
+from app.services.events.service import record_event
+from app.services.jobs.kinds import JobKind
+from app.services.jobs.records import JobRecord
+from app.services.jobs.schemas import Job
+from app.services.jobs.service import get_job
+
+QUEUE = "jobs"
+WORKFLOW = "run_job"
+# DBOS's default is a hash of the source, which would strand queued jobs at every upgrade.
+APPLICATION_VERSION = "1"
+
+
+def dbos_client(database: Database) -> DBOSClient:
+    return DBOSClient(
+        system_database_engine=database.engine, serializer=DBOSPortableJSONSerializer(), lazy=True
+    )
+
+
+class JobQueue:
+    def __init__(self, database: Database, settings: Settings, wake: Callable[[], None]) -> None:
+        """`wake` spares a worker in this process the wait for its next poll."""
+        self._database = database
+        self._capacity = settings.max_queued_jobs
+        self._wake = wake
+        self._client = dbos_client(database)
+
+    def submit(
+        self,
+        kind: JobKind[Any, Any],
+        request: BaseModel,
+        attempt: Attempt,
+        *,
+        model: str | None,
+        accept: Callable[[Session], BaseModel],
+    ) -> Job:
+        """`accept` checks what can be checked at once, and gives the job's arguments."""
+        attempt = attempt.of(request.model_dump(mode="json"))
+        with self._database.read() as db:
+            if earlier := attempt.earlier_resource(db):
+                return Job.model_validate(get_job(db, earlier))
+            arguments = accept(db).model_dump(mode="json", exclude_unset=True)
+        with self._database.write() as db:
+            if earlier := attempt.earlier_resource(db):
+                return Job.model_validate(get_job(db, earlier))
+            job = JobRecord(kind=kind.name, model=model, key_id=attempt.key_id, arguments=arguments)
+            self._enqueue(db, job)
+            attempt.remember(db, job.id)
+        self._wake()
+        return Job.model_validate(job)
+
+    def _enqueue(self, db: Session, job: JobRecord) -> None:
+        waiting = db.scalars(select(func.count()).where(JobRecord.status == "queued")).one()
+        if waiting >= self._capacity:
+            raise BusyError("queue_full", f"{waiting} jobs are waiting already. Try again later.")
+        db.add(job)
+        db.flush()
+        self._client.enqueue_in_transaction(
+            db,
+            {
+                "queue_name": QUEUE,
+                "workflow_name": WORKFLOW,
+                "workflow_id": job.id,
+                "app_version": APPLICATION_VERSION,
+                "serialization_type": WorkflowSerializationFormat.PORTABLE,
+            },
+            job.id,
+        )
+        record_event(db, "job.queued", by=job.key_id, job=job.id, kind=job.kind, model=job.model)
+
+
+async def _queue(request: Request) -> JobQueue:
+    return cast(JobQueue, request.app.state.queue)
+
+
+AppQueue = Annotated[JobQueue, Depends(_queue)]

@@ -1,0 +1,39 @@
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Double
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.infra.database.records import Record, new_id, now
+
+# `committed` is internal: the work is stored, but other processes' caches may not show it yet.
+CANCELLABLE = ("queued", "running")
+UNFINISHED = (*CANCELLABLE, "committed")
+# An argument of this name is stored only for as long as the job needs it.
+PERSON = "person"
+
+
+class JobRecord(Record):
+    __tablename__ = "jobs"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    kind: Mapped[str]
+    status: Mapped[str] = mapped_column(default="queued", index=True)
+    progress: Mapped[float] = mapped_column(default=0.0)
+    # The model that the job is about, which decides the keys that may see it.
+    model: Mapped[str | None] = mapped_column(index=True)
+    key_id: Mapped[str]
+    arguments: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+    result: Mapped[dict[str, Any] | None]
+    error: Mapped[dict[str, Any] | None]
+    created_at: Mapped[datetime] = mapped_column(default=now, index=True)
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+
+class WorkerRecord(Record):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    # Seconds since 1970 on the database's clock, as machines' clocks disagree.
+    seen_at: Mapped[float] = mapped_column(Double)

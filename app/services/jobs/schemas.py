@@ -1,0 +1,39 @@
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from app.infra.web.paging import Page
+from app.infra.web.schemas import View
+
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+def _public_status(status: str) -> str:
+    return "running" if status == "committed" else status
+
+
+class JobError(View):
+    """Why a job failed. Some codes add fields of their own."""
+
+    model_config = ConfigDict(extra="allow")
+
+    code: str
+    detail: str
+
+
+class Job(View):
+    id: str
+    kind: str = Field(examples=["training"])
+    model: str | None = Field(examples=["maths"])
+    status: Annotated[JobStatus, BeforeValidator(_public_status)] = Field(examples=["succeeded"])
+    progress: float = Field(description="From 0 to 1.", examples=[1.0])
+    result: dict[str, Any] | None = Field(examples=[{"model": "maths", "version": 1}])
+    error: JobError | None = Field(examples=[None])
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class JobPage(Page[Job]):
+    pass

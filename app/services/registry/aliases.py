@@ -1,0 +1,84 @@
+"""Names that point at a version, and remember where they pointed before."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.infra.database import changes
+from app.infra.errors import ConflictError, NotFoundError
+from app.services.events.service import record_event
+from app.services.registry.records import AliasRecord, ModelRecord, VersionRecord
+from app.services.registry.versions import require_model
+
+PRODUCTION = "production"
+HISTORY_LENGTH = 50
+
+
+def get_alias(db: Session, model: str, name: str) -> AliasRecord:
+    if (alias := db.get(AliasRecord, (model, name))) is None:
+        require_model(db, model)
+        raise NotFoundError("alias_not_found", f"The model {model!r} has no alias {name!r}.")
+    return alias
+
+
+def set_alias(db: Session, name: str, version: VersionRecord, *, by: str) -> AliasRecord:
+    alias = db.get(AliasRecord, (version.model, name))
+    if alias is None:
+        # It may have been deleted a moment ago, and still be cached as another version.
+        if db.get_one(ModelRecord, version.model).last_number > 1:
+            changes.announce(db)
+        alias = AliasRecord(
+            model=version.model, name=name, version=version.number, earlier_versions=[]
+        )
+        db.add(alias)
+        _record_move(db, alias, None, by=by)
+    elif alias.version != version.number:
+        _move(db, alias, version.number, [*alias.earlier_versions, alias.version], by=by)
+    else:
+        # This may repeat a move that is still being acknowledged, so it waits just as long.
+        changes.announce(db)
+    return alias
+
+
+def roll_back(db: Session, alias: AliasRecord, *, by: str) -> None:
+    """Go back to the last version that the alias held and that still exists."""
+    stored = set(
+        db.scalars(
+            select(VersionRecord.number).where(
+                VersionRecord.model == alias.model,
+                VersionRecord.number.in_(set(alias.earlier_versions) - {alias.version}),
+            )
+        )
+    )
+    earlier = [number for number in alias.earlier_versions if number in stored]
+    if not earlier:
+        raise ConflictError(
+            "nothing_to_roll_back", f"{alias.name!r} has held no other version that still exists."
+        )
+    _move(db, alias, earlier[-1], earlier[:-1], by=by)
+
+
+def delete_alias(db: Session, alias: AliasRecord, *, by: str) -> None:
+    db.delete(alias)
+    changes.announce(db)
+    record_event(
+        db, "alias.deleted", by=by, model=alias.model, alias=alias.name, version=alias.version
+    )
+
+
+def _move(db: Session, alias: AliasRecord, number: int, earlier: list[int], *, by: str) -> None:
+    previous = alias.version
+    alias.version, alias.earlier_versions = number, earlier[-HISTORY_LENGTH:]
+    changes.announce(db)
+    _record_move(db, alias, previous, by=by)
+
+
+def _record_move(db: Session, alias: AliasRecord, previous: int | None, *, by: str) -> None:
+    record_event(
+        db,
+        "alias.moved",
+        by=by,
+        model=alias.model,
+        alias=alias.name,
+        version=alias.version,
+        previous_version=previous,
+    )

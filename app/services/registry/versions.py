@@ -1,0 +1,139 @@
+"""Storing, finding and deleting versions."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from app.infra.database import changes
+from app.infra.errors import ConflictError, NotFoundError, UnavailableError
+from app.services.datasets.records import LineageRecord
+from app.services.datasets.service import get_dataset
+from app.services.events.service import record_event
+from app.services.jobs.records import JobRecord
+from app.services.jobs.service import cancel_jobs_of_model
+from app.services.registry.records import (
+    ARTIFACT,
+    CURVES,
+    AliasRecord,
+    ModelRecord,
+    VersionBlobRecord,
+    VersionRecord,
+)
+
+_NUMBER = re.compile(r"[0-9]{1,9}")
+
+
+@dataclass(frozen=True)
+class VersionContent:
+    """What a training gives: a JSON-ready report, and blobs by name, the artifact among them."""
+
+    report: dict[str, Any]
+    blobs: Mapping[str, bytes]
+
+
+def add_version(
+    db: Session,
+    name: str,
+    content: VersionContent,
+    *,
+    request: dict[str, Any],
+    dataset_ids: Sequence[str],
+    job: JobRecord,
+) -> VersionRecord:
+    for dataset_id in dataset_ids:
+        get_dataset(db, dataset_id)
+    model = db.get(ModelRecord, name) or ModelRecord(name=name, last_number=0)
+    model.last_number += 1
+    db.add(model)
+    db.flush()
+    version = VersionRecord(
+        model=name,
+        number=model.last_number,
+        job_id=job.id,
+        task=content.report["task"],
+        target=content.report["target"],
+        artifact_sha256=hashlib.sha256(content.blobs[ARTIFACT]).hexdigest(),
+        artifact_bytes=len(content.blobs[ARTIFACT]),
+        request=request,
+        report=content.report,
+    )
+    db.add(version)
+    db.flush()
+    for blob_name, data in content.blobs.items():
+        VersionBlobRecord.write(db, version.id, blob_name, data)
+    db.add_all(
+        LineageRecord(model=name, version=version.number, dataset_id=dataset_id)
+        for dataset_id in dataset_ids
+    )
+    record_event(db, "version.created", by=job.key_id, model=name, version=version.number)
+    return version
+
+
+def model_exists(db: Session, name: str) -> bool:
+    return db.scalar(select(VersionRecord.id).filter_by(model=name).limit(1)) is not None
+
+
+def require_model(db: Session, name: str) -> None:
+    if not model_exists(db, name):
+        raise NotFoundError("model_not_found", f"There is no model {name!r}. Train it first.")
+
+
+def get_version(db: Session, name: str, reference: str) -> VersionRecord:
+    """`reference` is a number or an alias."""
+    versions = select(VersionRecord).where(VersionRecord.model == name)
+    if _NUMBER.fullmatch(reference):
+        version = db.scalar(versions.where(VersionRecord.number == int(reference)))
+    else:
+        version = db.scalar(versions.join(AliasRecord).where(AliasRecord.name == reference))
+    if version is None:
+        require_model(db, name)
+        raise NotFoundError(
+            "version_not_found", f"The model {name!r} has no version or alias {reference!r}."
+        )
+    return version
+
+
+def read_artifact(db: Session, name: str, number: int) -> bytes:
+    version = get_version(db, name, str(number))
+    data = VersionBlobRecord.read(db, version.id, ARTIFACT)
+    if hashlib.sha256(data).hexdigest() != version.artifact_sha256:
+        raise UnavailableError(
+            "artifact_damaged",
+            f"The stored artifact of {name!r} version {number} does not match its checksum. "
+            "Restore a backup, or train it again.",
+        )
+    return data
+
+
+def read_curves(db: Session, version: VersionRecord) -> dict[str, dict[str, list[float]]]:
+    """{name: {"x": [...], "y": [...]}}. A forecast has none."""
+    return dict(json.loads(VersionBlobRecord.read(db, version.id, CURVES) or b"{}"))
+
+
+def delete_version(db: Session, version: VersionRecord, *, by: str) -> None:
+    held = select(AliasRecord.name).filter_by(model=version.model, version=version.number)
+    if aliases := db.scalars(held.order_by(AliasRecord.name)).all():
+        raise ConflictError(
+            "version_in_use",
+            f"Version {version.number} has the alias {', '.join(aliases)}. "
+            "Move or delete the alias first.",
+        )
+    db.delete(version)
+    changes.announce(db)
+    record_event(db, "version.deleted", by=by, model=version.model, version=version.number)
+
+
+def delete_model(db: Session, name: str, *, by: str) -> None:
+    require_model(db, name)
+    # A training that finished afterwards would bring the model back.
+    cancel_jobs_of_model(db, name, by=by)
+    db.execute(delete(AliasRecord).where(AliasRecord.model == name))
+    db.execute(delete(VersionRecord).where(VersionRecord.model == name))
+    changes.announce(db)
+    record_event(db, "model.deleted", by=by, model=name)

@@ -1,0 +1,91 @@
+"""The look that all plots share, and the way from a figure to SVG."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+
+from app.infra.errors import InvalidInputError
+
+INK, MUTED, FAINT = "#1c2733", "#566372", "#e3e7ec"
+# For the first and second version. Colour-blind eyes tell them apart, and so does grey print.
+COLOURS = ("#1f5fa8", "#d9730d")
+MARKERS = ("o", "^")
+DASHES = ("-", "--")
+# Above this, working out an axis's ticks overflows.
+LARGEST_DRAWN = 1e300
+INCHES = (5.4, 3.4)
+
+_STYLE = {
+    # Text stays text, so the reader's own fonts show scripts that the server has none for.
+    "svg.fonttype": "none",
+    # A header such as "$ paid ($)" is not a formula.
+    "text.parse_math": False,
+    # Otherwise the ids inside the file are random.
+    "svg.hashsalt": "scorecast",
+    "font.sans-serif": ["Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "font.size": 11,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": MUTED,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": FAINT,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "legend.frameon": False,
+    "legend.fontsize": 10,
+}
+
+
+def render(title: str, draw: Callable[[Figure], None]) -> str:
+    """An `<svg>` element, which serves as a file and inside a page."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        # The server's font only measures the text, so it need not have every letter.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = Figure(figsize=INCHES, layout="constrained")
+        draw(figure)
+        _check_scale(figure)
+        output = io.StringIO()
+        metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"]) | {"Title": title}
+        FigureCanvasSVG(figure).print_figure(output, format="svg", metadata=metadata)
+    document = output.getvalue()
+    return document[document.index("<svg") :]
+
+
+def _check_scale(figure: Figure) -> None:
+    edges = (edge for axes in figure.axes for edge in axes.dataLim.extents)
+    # An empty plot has infinite edges.
+    if any(LARGEST_DRAWN < abs(edge) < math.inf for edge in edges):
+        raise InvalidInputError(
+            "number_too_large", f"Values beyond {LARGEST_DRAWN:g} can't be drawn. Rescale them."
+        )
+
+
+def shortened(text: str, length: int = 24) -> str:
+    """A user's text as a label. XML can't hold control characters."""
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    # Chinese letters are about twice as wide as Latin ones.
+    length = length if text.isascii() else length * 2 // 3
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def add_legend(figure: Figure, axes: Axes) -> None:
+    """Above the plot, where it hides nothing. One entry needs none."""
+    handles, labels = axes.get_legend_handles_labels()
+    if len(handles) > 1:
+        columns = 3 if max(map(len, labels)) < 16 else 2
+        figure.legend(handles, labels, loc="outside upper center", ncols=columns)
+
+
+def note_sample(axes: Axes, shown: int, total: int, what: str) -> None:
+    if shown < total:
+        axes.set_title(f"{shown:,} of {total:,} {what}", loc="right", fontsize=9, color=MUTED)

@@ -1,0 +1,107 @@
+"""Plots of what a fit did: the columns that it relies on, and the curves of its searches."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+
+from app.services.registry.schemas import PredictorVersion
+from app.services.reports.plots.canvas import (
+    COLOURS,
+    DASHES,
+    INK,
+    add_legend,
+    note_sample,
+    shortened,
+)
+from app.services.reports.plots.catalog import CURVE_NAMES, PlotName
+from app.services.reports.plots.subject import Subject
+
+MAX_BARS = 12
+# A curve that falls by more than this factor is drawn on a log scale.
+STEEP = 30
+
+
+def importance(figure: Figure, subjects: Sequence[Subject]) -> None:
+    axes = figure.add_subplot()
+    rises = [
+        {each.column: each.importance for each in cast(PredictorVersion, s.version).importance}
+        for s in subjects
+    ]
+    columns = list(dict.fromkeys(column for own in rises for column in own))
+    shown = sorted(columns, key=lambda c: -max(own.get(c, -np.inf) for own in rises))[:MAX_BARS]
+    height = 0.7 / len(subjects)
+    for index, (subject, own) in enumerate(zip(subjects, rises, strict=True)):
+        places = np.arange(len(shown)) + (index - (len(subjects) - 1) / 2) * height
+        lengths = [own.get(column, 0) for column in shown]
+        axes.barh(places, lengths, height, color=COLOURS[index], label=subject.label)
+    axes.set_yticks(range(len(shown)), [shortened(column, 26) for column in shown], color=INK)
+    # A lone bar should not fill the plot.
+    spare = max(0, 4 - len(shown)) / 2
+    axes.set_ylim(len(shown) - 0.4 + spare, -0.6 - spare)
+    axes.set_xlabel(f"Rise in {_error_name(subjects[0])}")
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.tick_params(axis="y", length=0)
+    axes.grid(False, axis="y")
+    note_sample(axes, len(shown), len(columns), "columns")
+    add_legend(figure, axes)
+
+
+def fitness(figure: Figure, subjects: Sequence[Subject]) -> None:
+    axes = _curves(figure, subjects, "fitness")
+    axes.set(xlabel="Generation", ylabel="Best fitness")
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+
+
+def loss(figure: Figure, subjects: Sequence[Subject]) -> None:
+    axes = _curves(figure, subjects, "loss")
+    axes.set(xlabel="Epoch", ylabel="Training loss")
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    low, high = axes.dataLim.intervaly
+    if low > 0 and high > STEEP * low:
+        _use_log_scale(axes, "y")
+
+
+def spread(figure: Figure, subjects: Sequence[Subject]) -> None:
+    _search(figure, subjects, "spread")
+
+
+def penalty(figure: Figure, subjects: Sequence[Subject]) -> None:
+    _search(figure, subjects, "penalty")
+
+
+def _search(figure: Figure, subjects: Sequence[Subject], plot: PlotName) -> None:
+    axes = _curves(figure, subjects, plot)
+    for line in list(axes.lines):
+        points = np.asarray(line.get_xydata())
+        axes.plot(*points[points[:, 1].argmin()], "o", color=line.get_color())
+    axes.set(xlabel=plot.capitalize(), ylabel="Error")
+    low, high = axes.dataLim.intervalx
+    if low > 0 and high > STEEP * low:
+        _use_log_scale(axes, "x")
+
+
+def _curves(figure: Figure, subjects: Sequence[Subject], plot: PlotName) -> Axes:
+    axes = figure.add_subplot()
+    for subject, colour, dashes in zip(subjects, COLOURS, DASHES, strict=False):
+        if curve := subject.curves.get(CURVE_NAMES[plot]):
+            x, y = np.array(sorted(zip(curve["x"], curve["y"], strict=True))).T
+            axes.plot(x, y, dashes, color=colour, label=subject.label)
+    add_legend(figure, axes)
+    return axes
+
+
+def _use_log_scale(axes: Axes, which: str) -> None:
+    axes.set(**{f"{which}scale": "log"})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    axis.set_major_locator(LogLocator(numticks=7))
+    # The usual labels are formulas, and formulas are switched off.
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
+
+
+def _error_name(subject: Subject) -> str:
+    return "RMSE" if subject.version.task == "regression" else "log loss"

@@ -1,0 +1,127 @@
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from app.engine.forecast.params import MAX_HORIZON
+from app.infra.web.bodies import file_response
+from app.infra.web.state import AppDatabase, AppSettings
+from app.services.access.guard import CurrentCaller, guarded_router, requires
+from app.services.registry.schemas import ModelInPath, VersionInPath
+from app.services.reports import service
+from app.services.reports.card import POLICY
+from app.services.reports.plots.catalog import PLOTS, PlotName, plots_of
+from app.services.reports.plots.subject import DEFAULT_HORIZON
+from app.services.reports.schemas import Plot, PlotPage, Summary
+from app.services.reports.summary import summarise
+from app.services.serving.forecasts.schemas import ForecastRequest
+
+router = guarded_router("Reports")
+
+SVG, HTML = "image/svg+xml", "text/html"
+HEADERS = {
+    "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+}
+
+Against = Annotated[str | None, Query(description="A second version or alias, to overlay.")]
+
+
+@router.get("/v1/models/{name}/versions/{version}/summary")
+@requires("predict")
+def get_summary(name: ModelInPath, version: VersionInPath, database: AppDatabase) -> Summary:
+    """How well the version did and what to beware of, in plain words."""
+    with database.read() as db:
+        return summarise(service.find_subjects(db, name, version, None)[0].version)
+
+
+@router.get("/v1/models/{name}/versions/{version}/card", **file_response(HTML))
+@requires("predict")
+async def get_card(
+    request: Request,
+    name: ModelInPath,
+    version: VersionInPath,
+    database: AppDatabase,
+    settings: AppSettings,
+    caller: CurrentCaller,
+    rows: Annotated[
+        bool, Query(description="Add the plots that show single rows. Needs the role `train`.")
+    ] = False,
+) -> Response:
+    """One printable file: data, method, metrics, plots, subgroups, exclusions and limits."""
+    if rows:
+        caller.require_role("train")
+
+    def draw() -> str:
+        with database.read() as db:
+            (subject,) = service.find_subjects(db, name, version, None)
+            plots = plots_of(subject, with_rows=rows)
+            subject = service.with_blobs(db, subject, plots)
+        return service.draw_card(plots, subject, settings)
+
+    return await _in_turn(request, draw, HTML)
+
+
+@router.get("/v1/models/{name}/versions/{version}/plots")
+@requires("predict")
+def list_plots(
+    name: ModelInPath,
+    version: VersionInPath,
+    database: AppDatabase,
+    caller: CurrentCaller,
+    against: Against = None,
+) -> PlotPage:
+    """The plots that the version has and the key may see."""
+    with database.read() as db:
+        subjects = service.find_subjects(db, name, version, against)
+    plots = plots_of(*subjects, with_rows=caller.has_role("train"))
+    items = [Plot.model_validate({"name": plot, **vars(PLOTS[plot])}) for plot in plots]
+    return PlotPage(items=items, total=len(items))
+
+
+@router.get("/v1/models/{name}/versions/{version}/plots/{plot}", **file_response(SVG))
+@requires("predict")
+async def get_plot(
+    request: Request,
+    name: ModelInPath,
+    version: VersionInPath,
+    plot: Annotated[PlotName, Path(examples=["importance"])],
+    database: AppDatabase,
+    settings: AppSettings,
+    caller: CurrentCaller,
+    against: Against = None,
+    series: Annotated[str | None, Query(description="Of a forecast; by default the first.")] = None,
+    horizon: Annotated[
+        int, Query(ge=1, le=MAX_HORIZON, description="Periods to forecast.")
+    ] = DEFAULT_HORIZON,
+) -> Response:
+    """One plot as SVG. Those that show single rows need the role `train`."""
+    if PLOTS[plot].shows_rows:
+        caller.require_role("train")
+
+    def draw() -> str:
+        with database.read() as db:
+            found = service.find_subjects(db, name, version, against)
+            service.require_plot(plot, found)
+            loaded = [service.with_blobs(db, subject, [plot]) for subject in found]
+        subjects = [replace(subject, series=series, horizon=horizon) for subject in loaded]
+        return service.draw_plot(plot, subjects, settings)
+
+    return await _in_turn(request, draw, SVG)
+
+
+@router.post("/v1/forecasts/plot", **file_response(SVG))
+@requires("predict", raw_body=ForecastRequest)
+async def plot_series_forecast(request: Request, settings: AppSettings) -> Response:
+    """What `POST /v1/forecasts` answers for one series, as SVG. Stores nothing."""
+    body = await request.body()
+    return await _in_turn(request, lambda: service.draw_sent_series(body, settings), SVG)
+
+
+async def _in_turn(request: Request, draw: Callable[[], str], media_type: str) -> Response:
+    """A call waits here, where it holds no thread, no blob and no child."""
+    async with request.app.state.plotters:
+        return Response(await run_in_threadpool(draw), media_type=media_type, headers=HEADERS)

@@ -1,0 +1,103 @@
+"""Reads what a plot needs in the API process, and draws it in a capped child."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy.orm import Session
+
+from app.infra import child_process
+from app.infra.errors import InvalidInputError, NotFoundError
+from app.infra.settings import Settings
+from app.infra.web.bodies import decode
+from app.services.registry import versions, views
+from app.services.registry.records import ARTIFACT, VersionBlobRecord
+from app.services.reports.card import write_card
+from app.services.reports.plots.catalog import PLOTS, PlotName, plots_of
+from app.services.reports.plots.subject import Subject
+from app.services.serving.forecasts.schemas import ForecastRequest
+
+PRELOAD = (__name__, "app.services.reports.plots.drawing")
+
+
+def find_subjects(db: Session, name: str, version: str, against: str | None) -> list[Subject]:
+    """The version and, if there is one, the version to overlay. Their blobs are not read."""
+    first = _find_subject(db, name, version)
+    if against is None:
+        return [first]
+    second = _find_subject(db, name, against)
+    if _question(first) != _question(second):
+        raise InvalidInputError(
+            "not_comparable",
+            f"Versions {first.version.version} and {second.version.version} differ in their "
+            "target, task or classes, so they can't share a plot. Plot each alone.",
+        )
+    return [first, second]
+
+
+def require_plot(plot: PlotName, subjects: Sequence[Subject]) -> None:
+    if plot not in (available := plots_of(*subjects, with_rows=True)):
+        raise NotFoundError(
+            "plot_not_found", f"This version has no plot {plot!r}. It has {', '.join(available)}."
+        )
+
+
+def with_blobs(db: Session, subject: Subject, plots: Sequence[PlotName]) -> Subject:
+    name, number = subject.version.model, subject.version.version
+    owner = versions.get_version(db, name, str(number)).id
+    blobs = {
+        blob: versions.read_artifact(db, name, number)
+        if blob == ARTIFACT
+        else VersionBlobRecord.read(db, owner, blob)
+        for blob in {PLOTS[plot].blob for plot in plots}
+        if blob is not None
+    }
+    return replace(subject, blobs=blobs)
+
+
+def draw_plot(plot: PlotName, subjects: Sequence[Subject], settings: Settings) -> str:
+    return child_process.run(_limits(settings), _draw_plot, plot, subjects)
+
+
+def draw_card(plots: Sequence[PlotName], subject: Subject, settings: Settings) -> str:
+    return child_process.run(_limits(settings), _draw_card, plots, subject)
+
+
+def draw_sent_series(body: bytes, settings: Settings) -> str:
+    return child_process.run(_limits(settings), _draw_sent_series, body)
+
+
+def _find_subject(db: Session, name: str, reference: str) -> Subject:
+    record = versions.get_version(db, name, reference)
+    curves = versions.read_curves(db, record)
+    return Subject(views.describe_versions(db, name, [record])[0], curves)
+
+
+def _question(subject: Subject) -> dict[str, object]:
+    """What a version answers."""
+    fields = subject.version.model_dump(
+        include={"task", "target", "pass_mark", "classes", "positive_class"}
+    )
+    return fields | {"classes": set(fields.get("classes") or ())}
+
+
+def _limits(settings: Settings) -> child_process.Limits:
+    return child_process.Limits("Drawing", "PLOT", settings.plot_seconds, settings.plot_memory_mb)
+
+
+def _draw_plot(plot: PlotName, subjects: Sequence[Subject]) -> str:
+    from app.services.reports.plots import drawing
+
+    return drawing.draw(plot, subjects)
+
+
+def _draw_card(plots: Sequence[PlotName], subject: Subject) -> str:
+    return write_card(subject.version, {plot: _draw_plot(plot, [subject]) for plot in plots})
+
+
+def _draw_sent_series(body: bytes) -> str:
+    from app.services.reports.plots import drawing
+
+    request = decode(ForecastRequest, body)
+    if len(request.series) > 1:
+        raise InvalidInputError("too_many_series", "A plot shows one series. Send one at a time.")
+    return drawing.draw_sent_series(request)

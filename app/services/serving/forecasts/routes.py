@@ -1,0 +1,33 @@
+from fastapi import Request, Response
+
+from app.services.access.guard import guarded_router, requires
+from app.services.registry.aliases import PRODUCTION
+from app.services.registry.schemas import ModelInPath, VersionInQuery
+from app.services.serving.forecasts import service
+from app.services.serving.forecasts.schemas import (
+    ForecastRequest,
+    Forecasts,
+    VersionForecastRequest,
+    VersionForecasts,
+)
+
+router = guarded_router("Forecasts")
+
+
+@router.post("/v1/forecasts", response_model=Forecasts)
+@requires("predict", raw_body=ForecastRequest, direct=True)
+async def forecast_series(request: Request) -> Response:
+    """The next values of each series, with intervals and a grade for the fit. Stores nothing."""
+    answer = await service.answer_series(await request.body())
+    return Response(answer, media_type="application/json")
+
+
+@router.post("/v1/models/{name}/forecast", response_model=VersionForecasts)
+@requires("predict", raw_body=VersionForecastRequest, direct=True)
+async def forecast_from_version(
+    request: Request, name: ModelInPath, version: VersionInQuery = PRODUCTION
+) -> Response:
+    """The next periods of the series that a version with the task `forecast` was trained on."""
+    body = await request.body()
+    loaded = await request.app.state.models.get(name, version)
+    return Response(await service.answer_version(loaded, body), media_type="application/json")

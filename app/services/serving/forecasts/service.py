@@ -1,0 +1,119 @@
+"""From a request's bytes to the answer's. All but the smallest calls leave the event loop."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+import msgspec
+import numpy as np
+
+from app.engine.forecast.methods import Method
+from app.infra.errors import InvalidInputError
+from app.infra.web.bodies import decode
+from app.predictors.forecasts.answers import (
+    Series,
+    SeriesForecast,
+    answer,
+    check_horizon,
+    check_length,
+    check_series,
+    series_name,
+)
+from app.predictors.forecasts.periods import EXAMPLES, PeriodError, read_periods
+from app.predictors.forecasts.spec import check_size
+from app.predictors.forecasts.timeline import Timeline, arrange
+from app.services.registry.cache import LoadedVersion
+from app.services.serving.forecasts.schemas import (
+    ForecastRequest,
+    SentSeries,
+    VersionForecastRequest,
+)
+
+# Each is a millisecond or two of work.
+QUICK_BYTES = 16 * 1024
+QUICK_POINTS = 64
+
+
+async def answer_series(body: bytes) -> bytes:
+    if len(body) > QUICK_BYTES:
+        return await asyncio.to_thread(lambda: _answer_sent(decode(ForecastRequest, body)))
+    request = decode(ForecastRequest, body)
+    points = sum(len(sent.values) + request.horizon for sent in request.series)
+    if points * request.method().epochs > QUICK_POINTS:
+        return await asyncio.to_thread(_answer_sent, request)
+    return _answer_sent(request)
+
+
+async def answer_version(loaded: LoadedVersion, body: bytes) -> bytes:
+    forecaster = loaded.forecaster
+
+    def work() -> bytes:
+        request = decode(VersionForecastRequest, body)
+        forecasts = forecaster.forecast(request.horizon, request.coverage, request.series)
+        return msgspec.json.encode(
+            {"model": loaded.name, "version": loaded.number, "forecasts": forecasts}
+        )
+
+    return await asyncio.to_thread(work)
+
+
+def _answer_sent(request: ForecastRequest) -> bytes:
+    return msgspec.json.encode({"forecasts": forecast_sent(request)[1]})
+
+
+def forecast_sent(request: ForecastRequest) -> tuple[list[Series], list[SeriesForecast]]:
+    """The request's series, each put in time order, and their forecasts."""
+    count = len(request.series)
+    check_size(count, sum(len(sent.values) for sent in request.series), request.method())
+    check_horizon(count, request.horizon)
+    series = _in_time_order(request.series, request.stated_season_length)
+    check_series(series, request.method())
+
+    # Each series' own periods decide its season, whatever else is in the call.
+    method_for = cache(request.method)
+    groups: dict[Method, list[int]] = defaultdict(list)
+    for index, one in enumerate(series):
+        groups[method_for(one.calendar.season_length if one.calendar else 1)].append(index)
+    entries: dict[int, SeriesForecast] = {}
+    for method, indices in groups.items():
+        found = answer([series[i] for i in indices], request.horizon, method, request.coverage)
+        entries.update(zip(indices, found, strict=True))
+    return series, [entries[index] for index in range(count)]
+
+
+def _in_time_order(sent: Sequence[SentSeries], season_length: int | None) -> list[Series]:
+    # The series of one call usually share their periods, which are then read once.
+    known: dict[tuple[str | int, ...], tuple[Timeline, int]] = {}
+    series = []
+    for index, one in enumerate(sent):
+        values, name = np.array(one.values), series_name(one.id, index)
+        check_length(len(values), name)
+        if one.periods is None:
+            series.append(Series(one.id, values))
+            continue
+        if len(one.periods) != len(values):
+            raise InvalidInputError(
+                "invalid_periods",
+                f"There are {len(one.periods)} periods for {len(values)} values in {name}.",
+            )
+        if (key := tuple(one.periods)) not in known:
+            known[key] = _timeline(key, season_length, name)
+        timeline, last = known[key]
+        series.append(Series(one.id, values[timeline.order], timeline.calendar, last))
+    return series
+
+
+def _timeline(
+    periods: Sequence[str | int], season_length: int | None, name: str
+) -> tuple[Timeline, int]:
+    """The periods' order, and the number of the latest."""
+    try:
+        calendar, numbers = read_periods([str(period) for period in periods], season_length)
+    except PeriodError as error:
+        raise InvalidInputError(
+            "invalid_periods", f"Period {error.index + 1} of {name}: {error}. {EXAMPLES}."
+        ) from None
+    owners = np.zeros_like(numbers)
+    timeline = arrange(calendar, numbers, owners, lambda _: name, "Send one value for each.")
+    return timeline, int(numbers.max())

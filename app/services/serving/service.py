@@ -1,0 +1,53 @@
+"""A call to /v1: rows of named cells in, a prediction for each out."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import orjson
+from fastapi import Response
+
+from app.infra.settings import Settings
+from app.infra.web.bodies import decode
+from app.predictors.inputs.rows import Row, RowReader
+from app.services.registry.cache import LoadedVersion
+from app.services.serving.limits import check_bulk, checked_row_count
+from app.services.serving.schemas import PredictionOptions, PredictionRequest
+
+# In multiply-adds: a few seconds of one core.
+MAX_EXPLAIN_COST = 50_000_000_000
+# Putting together the rows that an explanation tries, for each pair of features.
+MIXING_COST = 150
+# A few rows are read sooner as dictionaries.
+COMPACT_FROM_BYTES = 2048
+
+
+class PredictionCall:
+    def __init__(self, loaded: LoadedVersion, body: bytes, settings: Settings) -> None:
+        self._loaded = loaded
+        check_bulk(body, settings)
+        predictor = loaded.predictor
+        self._rows, self._options = _read(body, predictor.reader)
+        self.rows = checked_row_count(len(self._rows), settings.max_predict_rows)
+        self.cost_per_row = predictor.cost
+        if self._options.explain:
+            self.cost_per_row = predictor.explain_cost + MIXING_COST * len(predictor.features) ** 2
+            limit = max(1, MAX_EXPLAIN_COST // self.cost_per_row)
+            checked_row_count(self.rows, limit, "With `explain`, a call to this model")
+
+    def answer(self) -> Response:
+        loaded, options = self._loaded, self._options
+        predictions = loaded.predictor.predict_rows(
+            self._rows, coverage=options.coverage, explain=options.explain
+        )
+        answer = {"model": loaded.name, "version": loaded.number, "predictions": predictions}
+        return Response(orjson.dumps(answer), media_type="application/json")
+
+
+def _read(body: bytes, reader: RowReader) -> tuple[Sequence[Row], PredictionOptions]:
+    if len(body) >= COMPACT_FROM_BYTES and reader.compact is not None:
+        # Any other spelling, and any fault, is for the general reading below.
+        with suppress(ValueError, RecursionError):
+            rows, fields = reader.compact.decode(body)
+            return rows, PredictionOptions.model_validate(fields)
+    request = decode(PredictionRequest, body)
+    return request.rows, request

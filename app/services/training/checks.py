@@ -1,0 +1,72 @@
+"""What can be known about a training request from the datasets' profiles, before it is queued."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from sqlalchemy.orm import Session
+
+from app.infra.errors import InvalidInputError
+from app.infra.settings import Settings
+from app.predictors.forecasts.spec import ForecastSpec, check_forecast
+from app.predictors.training.planning import check_training
+from app.services.datasets.records import DatasetRecord
+from app.services.datasets.service import columns_of, get_dataset
+from app.services.training.resolution import resolve, respellings
+from app.services.training.schemas import TrainingRequest
+from app.tables.columns import Column, find_column, fold, renamed_columns
+
+
+def check_request(db: Session, request: TrainingRequest, settings: Settings) -> TrainingRequest:
+    datasets = [get_dataset(db, dataset_id) for dataset_id in request.dataset_ids]
+    future = get_dataset(db, request.for_dataset) if request.for_dataset else None
+    _check_stack(datasets, settings)
+    headers = _headers(datasets if future is None else [*datasets, future])
+    for header in request.columns:
+        find_column(headers, header)
+    profiles = [_renamed(dataset, request.columns) for dataset in datasets]
+    spelt = [[column.name for column in columns] for columns in profiles]
+    names = [
+        changes.get(name, name)
+        for each, changes in zip(spelt, respellings(request, spelt, settings), strict=True)
+        for name in each
+    ]
+    spec, coding = resolve(request, names, settings)
+    if len(datasets) > 1:
+        # The rest depends on the stacked table's profile, which only the job has.
+        find_column(names, spec.target)
+    elif isinstance(spec, ForecastSpec):
+        check_forecast(spec, profiles[0], datasets[0].row_count)
+    else:
+        future_columns = _renamed(future, request.columns) if future else None
+        check_training(spec, profiles[0], datasets[0].row_count, future_columns, coding)
+    return request
+
+
+def renames_for(headers: Iterable[str], mapping: Mapping[str, str]) -> dict[str, str]:
+    """The part of a `columns` mapping that concerns one of several datasets."""
+    by_key = {fold(old): new for old, new in mapping.items()}
+    return {header: by_key[fold(header)] for header in headers if fold(header) in by_key}
+
+
+def _headers(datasets: Sequence[DatasetRecord]) -> list[str]:
+    return list(dict.fromkeys(c["name"] for dataset in datasets for c in dataset.columns))
+
+
+def _renamed(dataset: DatasetRecord, mapping: Mapping[str, str]) -> list[Column]:
+    renames = renames_for(_headers([dataset]), mapping)
+    return list(renamed_columns(columns_of(dataset), renames).values())
+
+
+def _check_stack(datasets: Sequence[DatasetRecord], settings: Settings) -> None:
+    if len({dataset.id for dataset in datasets}) < len(datasets):
+        raise InvalidInputError(
+            "duplicate_dataset",
+            "`dataset` lists an id twice, which would score the model on rows that it learned.",
+        )
+    rows = sum(dataset.row_count for dataset in datasets)
+    cells = rows * len(_headers(datasets))
+    if len(datasets) > 1 and (rows > settings.max_rows or cells > settings.max_cells):
+        raise InvalidInputError(
+            "table_too_large",
+            f"Stacked, the datasets have {rows:,} rows and {cells:,} cells; the limits are "
+            f"{settings.max_rows:,} and {settings.max_cells:,}. List fewer.",
+        )

@@ -1,0 +1,106 @@
+"""A request and its recipe, resolved into the spec of one kind of model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from app.engine.ensemble import AUTO
+from app.engine.forecast.params import PARAMS as FORECAST_PARAMS
+from app.infra.errors import InvalidInputError
+from app.infra.settings import Settings
+from app.infra.web.problems import invalid_fields
+from app.predictors.forecasts.spec import ForecastSpec
+from app.predictors.inputs.coding import Coding
+from app.predictors.training.spec import TrainingSpec
+from app.services.recipes.library import faithful_params, get_recipe
+from app.services.recipes.recipe import Recipe
+from app.services.training.schemas import TrainingRequest
+
+Spec = TrainingSpec | ForecastSpec
+
+_FORECAST_FIELDS = ForecastSpec.model_fields.keys() - TrainingSpec.model_fields.keys()
+_MODEL_FIELDS = {*ForecastSpec.model_fields, *TrainingSpec.model_fields}
+
+
+def resolve(
+    request: TrainingRequest, headers: Sequence[str], settings: Settings
+) -> tuple[Spec, Coding | None]:
+    """The request's own fields come first, then the paper's params, then the recipe's fields."""
+    recipe = get_recipe(request.recipe, settings) if request.recipe else None
+    given = request.model_dump(include=_MODEL_FIELDS, exclude_unset=True, exclude_none=True)
+    fields: dict[str, Any] = (recipe.request if recipe else {}) | given
+    if "pass_mark" in given and "task" not in given and fields.get("task") == "regression":
+        # The request turns the recipe's score into pass and fail.
+        del fields["task"]
+    algorithm = fields.get("algorithm", AUTO)
+    if recipe and algorithm != recipe.request.get("algorithm", AUTO):
+        # The recipe's params are for the recipe's algorithm.
+        fields["params"] = request.params
+    if request.faithful:
+        fields["params"] = faithful_params(algorithm, recipe, settings) | request.params
+    is_forecast = _is_forecast(fields)
+    if recipe:
+        fields = _recipe_columns(recipe, headers, fields, is_forecast) | fields
+    try:
+        if is_forecast:
+            return _forecast_spec(request, fields), None
+        _refuse(fields.keys() & _FORECAST_FIELDS, "only for `task: forecast`")
+        return TrainingSpec.model_validate(fields), recipe.coding() if recipe else None
+    except ValidationError as error:
+        raise invalid_fields(error.errors()) from None
+
+
+def respellings(
+    request: TrainingRequest, datasets: Sequence[Sequence[str]], settings: Settings
+) -> list[dict[str, str]]:
+    """For each dataset's headers, the renames that spell a recipe's columns as the first does."""
+    renames: list[dict[str, str]] = [{} for _ in datasets]
+    if request.recipe and len(datasets) > 1:
+        for column in get_recipe(request.recipe, settings).columns():
+            first = None
+            for headers, changes in zip(datasets, renames, strict=True):
+                if header := column.find(headers):
+                    changes[header] = first = first or header
+    return renames
+
+
+def _is_forecast(fields: dict[str, Any]) -> bool:
+    if "task" in fields:
+        return bool(fields["task"] == "forecast")
+    is_grey = fields.get("algorithm") in FORECAST_PARAMS.keys() - {AUTO}
+    return is_grey or bool(fields.keys() & _FORECAST_FIELDS)
+
+
+def _recipe_columns(
+    recipe: Recipe, headers: Sequence[str], fields: dict[str, Any], is_forecast: bool
+) -> dict[str, str]:
+    """The headers that the recipe's target and row label go by, unless `fields` names them."""
+    found = {}
+    role = "time_column" if is_forecast else "id_column"
+    if role not in fields and recipe.row_label and (label := recipe.row_label.find(headers)):
+        found[role] = label
+    if "target" in fields:
+        return found
+    if (target := recipe.target.find(headers)) is None:
+        names = ", ".join(map(repr, (recipe.target.name, *recipe.target.headers)))
+        raise InvalidInputError(
+            "unknown_column",
+            f"The recipe's target goes by {names}, and the table has none of them. Set `target`.",
+        )
+    return found | {"target": target}
+
+
+def _forecast_spec(request: TrainingRequest, fields: dict[str, Any]) -> ForecastSpec:
+    # A forecast has no randomness and one level of effort, so these two change nothing.
+    harmless = {"task", "seed", "effort"}
+    changed = request.model_dump(include={*fields, "for_dataset"}, exclude_defaults=True)
+    _refuse(changed.keys() - ForecastSpec.model_fields.keys() - harmless, "not for a forecast")
+    return ForecastSpec.model_validate(
+        {name: value for name, value in fields.items() if name in ForecastSpec.model_fields}
+    )
+
+
+def _refuse(names: set[str], reason: str) -> None:
+    if names:
+        raise InvalidInputError("conflicting_options", f"`{min(names)}` is {reason}. Leave it out.")

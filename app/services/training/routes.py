@@ -1,0 +1,33 @@
+from app.infra.web.state import AppSettings
+from app.services.access.guard import CurrentCaller, guarded_router, requires
+from app.services.access.idempotency import CurrentAttempt
+from app.services.jobs.queue import AppQueue
+from app.services.jobs.schemas import Job
+from app.services.training.checks import check_request
+from app.services.training.job import TRAINING
+from app.services.training.schemas import TrainingRequest
+
+router = guarded_router("Training")
+
+
+@router.post("/v1/trainings", status_code=202)
+@requires("train")
+def start_training(
+    body: TrainingRequest,
+    queue: AppQueue,
+    caller: CurrentCaller,
+    attempt: CurrentAttempt,
+    settings: AppSettings,
+) -> Job:
+    """Queues a job whose `result` names the new version. A new name creates the model.
+
+    A model's first version takes the alias `production`.
+    """
+    caller.require_model(body.model)
+    return queue.submit(
+        TRAINING,
+        body,
+        attempt,
+        model=body.model,
+        accept=lambda db: check_request(db, body, settings),
+    )

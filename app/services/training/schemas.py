@@ -1,0 +1,59 @@
+from functools import reduce
+from operator import or_
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
+
+from app.engine.ensemble import AUTO, params_model
+from app.engine.estimators.catalog import ESTIMATORS
+from app.engine.forecast.params import PARAMS as FORECAST_PARAMS
+from app.infra.web.schemas import Label, ModelName
+from app.predictors.forecasts.spec import ForecastSpec
+from app.predictors.inputs.target import Task
+from app.predictors.training.spec import TrainingSpec
+
+MAX_STACKED = 200
+
+_EXAMPLE: JsonValue = {
+    "model": "maths",
+    "dataset": "DATASET_ID",
+    "target": "final",
+    "id_column": "student_id",
+}
+_ALGORITHMS: list[JsonValue] = list(dict.fromkeys([AUTO, *ESTIMATORS, *FORECAST_PARAMS]))
+# For OpenAPI only: which of these applies is known once the task and the recipe are.
+_ANY_PARAMS = reduce(or_, [*map(params_model, [AUTO, *ESTIMATORS]), *FORECAST_PARAMS.values()])
+
+
+class TrainingRequest(TrainingSpec, ForecastSpec):
+    """Only `model`, `dataset` and `target` are needed; a recipe knows its own target."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
+
+    model: ModelName
+    dataset: Label | Annotated[list[Label], Field(min_length=1, max_length=MAX_STACKED)] = Field(
+        description="A dataset's id, or a list of them to stack terms or months."
+    )
+    target: str | None = Field(None, description="The column to predict.")  # type: ignore[assignment]
+    task: Task | Literal["forecast"] | None = Field(  # type: ignore[assignment]
+        None,
+        description="By default from the target's type, where two distinct values are classes; "
+        "or a forecast, if a field that only forecasts take is given.",
+    )
+    algorithm: str = Field(  # type: ignore[assignment]
+        AUTO, description="`auto` combines the others.", json_schema_extra={"enum": _ALGORITHMS}
+    )
+    params: Annotated[
+        dict[str, JsonValue], BeforeValidator(lambda v: v, json_schema_input_type=_ANY_PARAMS)
+    ] = Field({}, description="The algorithm's own settings.")
+    recipe: Label | None = Field(None, description="Start from one of `GET /v1/recipes`.")
+    faithful: bool = Field(False, description="Use the paper's own `params`.")
+    for_dataset: Label | None = Field(
+        None, description="The rows to be predicted later: use only the columns filled there."
+    )
+    columns: dict[str, str] = Field({}, description="Renames the datasets' headers: old to new.")
+    promote: bool = Field(False, description="Give the new version the alias `production`.")
+
+    @property
+    def dataset_ids(self) -> list[str]:
+        return [self.dataset] if isinstance(self.dataset, str) else self.dataset

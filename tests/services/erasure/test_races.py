@@ -1,0 +1,237 @@
+"""The server has no worker. The tests run its jobs, and act between a job's work and its commit."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from sqlalchemy import text
+
+from app.infra import child_process
+from app.infra.database.connection import Database
+from app.infra.database.lookups import Lookups
+from app.infra.errors import InvalidInputError, StorageFullError
+from app.infra.settings import Settings
+from app.infra.traces import TracedError
+from app.server.worker.kinds import KINDS
+from app.server.worker.maintenance import TOO_MANY_TRIES, Upkeep
+from app.server.worker.runner import JobRunner
+from app.services.access.idempotency import Attempt
+from app.services.datasets.intake import store_once
+from app.services.datasets.revisions import OutdatedError, revisions_read
+from app.services.datasets.service import load_table
+from app.services.erasure import retraining
+from app.services.jobs.queue import dbos_client
+from app.services.registry.cache import ModelCache
+from tests.deployment import ok, sqlite_only, unique
+from tests.services.erasure.people import (
+    codes,
+    cohort,
+    files_with,
+    held_out,
+    new_id,
+    outcomes,
+    result_of,
+    rows_of,
+    send_batch,
+    send_erasure,
+    tables_with,
+)
+
+# Writers take turns on both databases, so these races are the same on either.
+pytestmark = sqlite_only
+
+
+@pytest.fixture
+def api(shared):
+    return shared("--no-worker")
+
+
+@pytest.fixture
+def run(api, monkeypatch):
+    """Runs a job that has been sent, with `meanwhile` before its first outcome is stored."""
+    monkeypatch.setattr(child_process, "run", lambda _, function, *inputs, watch: function(*inputs))
+    database, settings = api.deployment.database(), Settings(**api.deployment.settings)
+
+    def run_job(response, meanwhile=None):
+        waiting = [meanwhile] if meanwhile else []
+
+        class Interrupted(JobRunner):
+            def _compute(self, *arguments):
+                try:
+                    return super()._compute(*arguments)
+                finally:
+                    if waiting:
+                        waiting.pop()()
+
+        job = ok(response, 202)
+        Interrupted(database, settings, KINDS).run(job["id"])
+        return api.finish(job)
+
+    yield run_job
+    database.close()
+
+
+def test_a_training_or_batch_that_read_the_person_runs_again(api, run):
+    rows, model, clean = cohort(), unique(), unique()
+    dataset = api.upload(rows)
+    run(api.send_training(api.upload(cohort(seed=1)), model=clean))
+    before = result_of(api, run(send_batch(api, clean, dataset)))
+
+    def erasing(index):
+        return lambda: run(send_erasure(api, rows[index]["student_id"]))
+
+    batch = run(send_batch(api, clean, dataset), erasing(0))
+    run(api.send_training(dataset, model=model), erasing(1))
+
+    assert result_of(api, batch) == before[2:]
+    learned = held_out(api, model, 1).sort("row")["actual"].to_list()
+    assert learned == [row["final"] for row in rows[2:]]
+
+
+def test_an_error_that_quotes_the_person_is_not_stored_after_the_erasure(api, run):
+    person, other = new_id(), new_id()
+    rows = [{"student_id": other, "year": 2015 + step, "final": 50 + step} for step in range(6)]
+    dataset = api.upload(rows + [{"student_id": person, "year": 2015, "final": 1}] * 2)
+    settings = {"algorithm": None, "series_column": "student_id", "time_column": "year"}
+    assert person in run(api.send_training(dataset, **settings))["error"]["detail"]
+
+    job = run(api.send_training(dataset, **settings), lambda: run(send_erasure(api, person)))
+
+    assert (job["status"], tables_with(api, person)) == ("succeeded", set())
+
+
+def test_two_erasures_of_one_dataset_both_hold(api, run):
+    rows = cohort()
+    dataset = api.upload(rows)
+    run(api.send_training(dataset))
+    first, second = (send_erasure(api, row["student_id"]) for row in (rows[5], rows[2]))
+
+    job = run(first, lambda: run(second))
+
+    assert rows_of(api, dataset) == rows[:2] + rows[3:5] + rows[6:]
+    assert outcomes(job["result"]) == [(2, "retrained", 3)]
+
+
+@pytest.mark.parametrize("change", ["upload", "version", "alias", "batch", "deletion"])
+def test_what_changes_while_an_erasure_computes_does_not_escape_it(api, run, change):
+    rows, model, batches = cohort(), unique(), []
+    dataset, person = api.upload(rows), rows[0]["student_id"]
+    for _ in range(2):
+        run(api.send_training(dataset, model=model))
+    path = f"/v1/models/{model}"
+    meanwhile, expected = {
+        "upload": (lambda: api.upload(rows), ["retrained", "deleted"]),
+        "version": (
+            lambda: run(api.send_training(dataset, model=model, promote=True)),
+            ["deleted", "deleted", "retrained"],
+        ),
+        "alias": (
+            lambda: ok(api.put(f"{path}/aliases/production", json={"version": 2})),
+            ["deleted", "retrained"],
+        ),
+        "batch": (
+            lambda: batches.append(run(send_batch(api, model, dataset))),
+            ["retrained", "deleted"],
+        ),
+        "deletion": (lambda: [api.delete(path), api.delete(f"/v1/datasets/{dataset}")], []),
+    }[change]
+
+    report = run(send_erasure(api, person), meanwhile)["result"]
+
+    assert [version["outcome"] for version in report["versions"]] == expected
+    assert report["rows"] == {"upload": 2, "deletion": 0}.get(change, 1)
+    assert tables_with(api, person) == set()
+    assert [len(result_of(api, batch)) for batch in batches] == [29] * (change == "batch")
+
+
+def test_a_call_that_resolved_the_alias_just_before_the_erasure_gets_the_new_version(api, run):
+    rows, database = cohort(), api.deployment.database()
+    model = run(api.send_training(api.upload(rows)))["model"]
+
+    class Overtaken(ModelCache):
+        def _load(self, name, number):
+            if number == 1:
+                run(send_erasure(api, rows[0]["student_id"]))
+            return super()._load(name, number)
+
+    cache = Overtaken(database, Lookups(database), Settings())
+    # In a thread, since a browser test may have left this one an event loop.
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(asyncio.run, cache.get(model, "production")).result().number == 2
+
+
+def test_a_copy_of_rows_that_were_read_before_the_erasure_is_refused(api, run):
+    rows, database = cohort(3), api.deployment.database()
+    dataset = api.upload(rows)
+    with database.read() as db:
+        table, sources = load_table(db, dataset), revisions_read(db)
+    run(send_erasure(api, rows[0]["student_id"]))
+
+    with pytest.raises(OutdatedError):
+        store_once(database, Attempt("key", None, ""), lambda: ("copy", table), sources=sources)
+
+
+@pytest.mark.parametrize("error", [InvalidInputError("time_limit", "Too long."), TracedError()])
+def test_a_retraining_that_breaks_does_not_stop_the_erasure(api, run, monkeypatch, error):
+    def fit(inputs, progress):
+        raise error
+
+    rows = cohort()
+    run(api.send_training(api.upload(rows)))
+    monkeypatch.setattr(retraining, "fit_version", fit)
+
+    job = run(send_erasure(api, rows[0]["student_id"]))
+
+    assert outcomes(job["result"]) == [(1, "not_retrained", None)]
+
+
+def test_an_erasure_that_fails_forgets_the_id(api, run):
+    def fail():
+        raise InvalidInputError("memory_limit", "Too large.")
+
+    person = new_id()
+    api.upload(cohort(3))
+
+    assert run(send_erasure(api, person), fail)["status"] == "failed"
+    assert (tables_with(api, person), files_with(api, person)) == (set(), set())
+
+
+def test_without_room_to_rewrite_the_file_it_says_so_and_a_repeat_rewrites(api, run, monkeypatch):
+    def no_room(database):
+        raise StorageFullError("storage_full", "The disk is full.")
+
+    rows = cohort(3)
+    dataset, person = api.upload(rows), rows[0]["student_id"]
+    with monkeypatch.context() as patch:
+        patch.setattr(Database, "rewrite_file", no_room)
+        job = run(send_erasure(api, person))
+
+    assert (job["status"], rows_of(api, dataset)) == ("succeeded", rows[1:])
+    assert "file_not_rewritten" in codes(job["result"])
+    assert "file_not_rewritten" not in codes(run(send_erasure(api, person))["result"])
+    assert files_with(api, person) == set()
+
+
+def test_an_erasure_that_is_given_up_after_its_commit_still_rewrites_the_file(
+    api, run, monkeypatch
+):
+    def die(database):
+        raise SystemExit
+
+    rows, database = cohort(3), api.deployment.database()
+    api.upload(rows)
+    sent = send_erasure(api, rows[0]["student_id"])
+    job = sent.json()["id"]
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Database, "rewrite_file", die)
+        run(sent)
+    give_up = text("UPDATE workflow_status SET status = :status WHERE workflow_uuid = :job")
+    database.execute(give_up.bindparams(status=TOO_MANY_TRIES, job=job))
+
+    Upkeep(database, Settings(), "worker", {})._fail_abandoned_jobs()
+
+    assert ok(api.get(f"/v1/jobs/{job}"))["status"] == "running"
+    assert dbos_client(database).list_workflows(workflow_ids=[job], status="ENQUEUED")
+    report = run(sent)["result"]
+    assert (report["rows"], "file_not_rewritten" in codes(report)) == (1, False)
+    assert files_with(api, rows[0]["student_id"]) == set()
