@@ -12,7 +12,7 @@ from app.engine.arrays import FloatArray
 from app.engine.estimators.catalog import ESTIMATORS
 from app.engine.estimators.contract import Estimator, Params
 from app.engine.missing.imputation import Imputer
-from app.engine.uncertainty.calibration import Calibration
+from app.engine.uncertainty.calibration import TemperatureScaling
 
 AUTO = "auto"
 
@@ -42,7 +42,7 @@ class Member:
 class Ensemble:
     imputer: Imputer
     members: tuple[Member, ...]
-    calibration: Calibration | None  # None for regression
+    calibration: TemperatureScaling | None  # None for regression
 
     def predict(self, X: FloatArray) -> FloatArray:
         """Map rows (m, d), which may hold NaN, to values (m, 1) or class probabilities (m, k)."""
@@ -95,7 +95,9 @@ class Ensemble:
         )
         calibration = None
         if (stored := manifest["calibration"]) is not None:
-            calibration = Calibration(stored["power"], np.array(stored["bias"]), stored["floor"])
+            calibration = TemperatureScaling(
+                stored["power"], np.array(stored["bias"]), stored["floor"]
+            )
         return cls(rebuilt(Imputer, "imputer"), members, calibration)
 
 

@@ -12,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 
 from app.console import routes as console
 from app.infra.database.connection import Database
-from app.infra.database.lookups import Lookups
+from app.infra.database.lookups import LookupCache
 from app.infra.database.readiness import Readiness
 from app.infra.settings import Settings
 from app.infra.web.problems import answer_failures_with_problems
@@ -97,7 +97,7 @@ def create_app(settings: Settings, wake_worker: Callable[[], None] = lambda: Non
     # An upload waits for its turn here, where it holds no thread and no child.
     app.state.parsers = asyncio.Semaphore(settings.parse_processes)
     app.state.plotters = asyncio.Semaphore(settings.plot_processes)
-    app.state.lookups = Lookups(database)
+    app.state.lookups = LookupCache(database)
     app.state.models = ModelCache(database, app.state.lookups, settings)
     app.state.queue = JobQueue(database, settings, wake_worker)
     # Set when the process is told to stop, so that long waits end early.

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from typing import Literal, NamedTuple
 
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.vocabulary import NO_SCORE, NO_VALUE, PROGRAM_NULLS, SIGNS_OF_NUMBER, UNITS
 from app.tables.wording import quoted
 
@@ -75,7 +75,7 @@ def read_number(cell: object) -> float | None:
     point, comma, unit = written
     if unit and unit not in SIGNS_OF_NUMBER:
         raise CellError(f"{quoted(cell)} is not a number; write it without the unit")
-    if "," in fold(cell) and None not in (point, comma):
+    if "," in match_key(cell) and None not in (point, comma):
         raise CellError(f"{quoted(cell)} could be {point:g} or {comma:g}; write it without a comma")
     return comma if point is None else point
 
@@ -84,7 +84,7 @@ def read_label(cell: object) -> str | None:
     """A cell as a category level, id or text; None where it is blank or says "no value"."""
     if isinstance(cell, str):
         text = clean_text(cell)
-        if text in PROGRAM_NULLS or fold(text) in NO_VALUE:
+        if text in PROGRAM_NULLS or match_key(text) in NO_VALUE:
             return None
         if text.lower() in ("true", "false"):
             return text.lower()
@@ -114,12 +114,12 @@ def clean_text(text: str) -> str:
 
 def is_no_score(text: str) -> bool:
     """Whether the text marks a missing value in a column of numbers, dates or grades."""
-    return fold(clean_text(text)) in NO_SCORE
+    return match_key(clean_text(text)) in NO_SCORE
 
 
 def is_minus(cell: object) -> bool:
     """A lone minus means "no value", except in a category that also has a plus."""
-    return isinstance(cell, str) and fold(clean_text(cell)) == "-"
+    return isinstance(cell, str) and match_key(clean_text(cell)) == "-"
 
 
 def number_text(value: float) -> str:
@@ -130,7 +130,7 @@ def parse_number(text: str) -> WrittenNumber | None:
     """Read a number as people write it: 1,234.5, 1 234,5, ８５, 85 %, (12), 12-, $5, 70 kg."""
     if len(text) > _LONGEST_NUMBER or _POWER.search(text):
         return None
-    text = fold(clean_text(text))
+    text = match_key(clean_text(text))
     bracketed = text.startswith("(") and text.endswith(")")
     match = _NUMBER.fullmatch(text[1:-1] if bracketed else text)
     if match is None or (

@@ -71,7 +71,7 @@ class HeaderMatch:
     notices: list[Notice]
 
 
-def fold(text: str) -> str:
+def match_key(text: str) -> str:
     """The key under which names and levels match, whatever their case, spacing and typography."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
@@ -83,9 +83,9 @@ def find_column(names: Iterable[str], wanted: str) -> str:
     names = list(names)
     if wanted in names:
         return wanted
-    by_key = {fold(name): name for name in names}
-    if fold(wanted) in by_key:
-        return by_key[fold(wanted)]
+    by_key = {match_key(name): name for name in names}
+    if match_key(wanted) in by_key:
+        return by_key[match_key(wanted)]
     closest = _closest(wanted, names)
     hint = f"Did you mean {closest!r}?" if closest else f"The columns are {listed(names)}."
     raise InvalidInputError(
@@ -95,11 +95,11 @@ def find_column(names: Iterable[str], wanted: str) -> str:
 
 def renamed_columns(columns: Iterable[Column], changes: Mapping[str, str]) -> dict[str, Column]:
     """The renamed columns, by their old names. A column that already has a new name gives way."""
-    taken = {fold(new) for new in changes.values()}
+    taken = {match_key(new) for new in changes.values()}
     return {
         column.name: column.model_copy(update={"name": changes.get(column.name, column.name)})
         for column in columns
-        if column.name in changes or fold(column.name) not in taken
+        if column.name in changes or match_key(column.name) not in taken
     }
 
 
@@ -118,8 +118,8 @@ def match_headers(
         taken = mapped_away | set(found.values())
         return [n for n in wanted if n not in found], [h for h in headers if h not in taken]
 
-    found |= _sole_pairs(*unmatched(), key=fold)
-    loose = _sole_pairs(*unmatched(), key=stem)
+    found |= _sole_pairs(*unmatched(), key=match_key)
+    loose = _sole_pairs(*unmatched(), key=loose_key)
     found |= loose
     missing, spare = unmatched()
     suggestions = {}
@@ -136,11 +136,11 @@ def match_headers(
 def _mapped(
     wanted: Sequence[str], headers: Sequence[str], mapping: Mapping[str, str]
 ) -> dict[str, str]:
-    by_key = {fold(name): name for name in wanted}
+    by_key = {match_key(name): name for name in wanted}
     found: dict[str, str] = {}
     for header, target in mapping.items():
         # One mapping may serve several models, so a target that this one lacks is no error.
-        name = by_key.get(fold(target))
+        name = by_key.get(match_key(target))
         if name in found:
             raise InvalidInputError(
                 "duplicate_columns", f"`columns` maps two headers to {name!r}. Keep one of them."
@@ -162,14 +162,14 @@ def _sole_pairs(
     }
 
 
-def stem(name: str) -> str:
-    """A looser key than `fold`, without per-term tags, spaces and punctuation."""
-    untagged = _TERM_TAG.sub("", fold(name))
+def loose_key(name: str) -> str:
+    """A looser key than `match_key`, without per-term tags, spaces and punctuation."""
+    untagged = _TERM_TAG.sub("", match_key(name))
     # "Quiz 1.1" must not become "Quiz 11".
     return _PUNCTUATION.sub("", re.sub(r"(?<=\d)[\s_.:-]+(?=\d)", "/", untagged))
 
 
 def _closest(wanted: str, names: Sequence[str]) -> str | None:
-    by_stem = {stem(name): name for name in reversed(names)}
-    matches = difflib.get_close_matches(stem(wanted), by_stem, n=1)
+    by_stem = {loose_key(name): name for name in reversed(names)}
+    matches = difflib.get_close_matches(loose_key(wanted), by_stem, n=1)
     return by_stem[matches[0]] if matches else None

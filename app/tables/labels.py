@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from app.tables.cells import is_minus, read_label
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.profiling import grade_scale, level_counts
 from app.tables.vocabulary import NO_GRADE, NO_VALUE, PROGRAM_NULLS
 
@@ -32,11 +32,11 @@ def read_levels(cells: pl.Series, counts: Mapping[str, int]) -> pl.Series:
     spelling: dict[str, str] = {}
     for text in sorted(counts, key=counts.__getitem__, reverse=True):
         if (label := labels[text]) is not None:
-            labels[text] = spelling.setdefault(fold(label), label)
+            labels[text] = spelling.setdefault(match_key(label), label)
     for text, label in labels.items():
         if label is not None and label.endswith((".", "。")):  # A full stop typed after a level.
-            labels[text] = spelling.get(fold(label[:-1]), label)
-    grades = {label for label in labels.values() if label and fold(label) not in NO_GRADE}
+            labels[text] = spelling.get(match_key(label[:-1]), label)
+    grades = {label for label in labels.values() if label and match_key(label) not in NO_GRADE}
     if grade_scale(grades):
         labels = {text: label if label in grades else None for text, label in labels.items()}
     return replaced(cells, labels)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from app.tables.columns import MAX_LEVELS, Column, ColumnRole, ColumnType, Level, fold
+from app.tables.columns import MAX_LEVELS, Column, ColumnRole, ColumnType, Level, match_key
 from app.tables.vocabulary import GRADE_SCALES, UNFINISHED
 
 
@@ -35,7 +35,7 @@ def _summary(values: pl.Series, column_type: ColumnType) -> Column:
         return Column(name=name, type=column_type, missing=missing, distinct=distinct)
     counts = level_counts(values)
     scale = grade_scale(counts)
-    order = sorted(counts, key=lambda v: (scale.index(fold(v)) if scale else -counts[v], v))
+    order = sorted(counts, key=lambda v: (scale.index(match_key(v)) if scale else -counts[v], v))
     return Column(
         name=name,
         type=column_type,
@@ -56,7 +56,7 @@ def grade_scale(levels: Collection[str]) -> tuple[str, ...] | None:
     """The scale, from its lowest grade, on which all the levels lie."""
     if not 2 <= len(levels) <= MAX_LEVELS:
         return None
-    keys = {fold(level) for level in levels}
+    keys = {match_key(level) for level in levels}
     # Two letters, such as F and U or A and B, are more often a code than a scale.
     letters = all(key.isascii() and len(key) == 1 for key in keys)
     if letters and len(keys.difference(UNFINISHED)) < 3:

@@ -13,7 +13,14 @@ from numpy.typing import NDArray
 from app.infra.errors import InvalidInputError
 from app.infra.notices import Notice
 from app.tables.cells import CellError, is_no_score, read_number
-from app.tables.columns import Column, ColumnType, find_column, fold, match_headers, renamed_columns
+from app.tables.columns import (
+    Column,
+    ColumnType,
+    find_column,
+    match_headers,
+    match_key,
+    renamed_columns,
+)
 from app.tables.labels import merge_spellings, number_labels, read_labels
 from app.tables.options import Source
 from app.tables.profiling import profile
@@ -89,7 +96,7 @@ class Table:
     def renamed(self, mapping: Mapping[str, str]) -> Self:
         """Rename columns (old -> new). A column that already has a new name gives way."""
         changes = {find_column(self.names, old): new for old, new in mapping.items()}
-        if len({fold(new) for new in changes.values()}) < len(changes):
+        if len({match_key(new) for new in changes.values()}) < len(changes):
             raise InvalidInputError(
                 "duplicate_columns", "`columns` maps two headers to one name. Keep one of them."
             )

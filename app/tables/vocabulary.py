@@ -1,4 +1,4 @@
-"""The words that reading depends on. All are in `columns.fold` form, unless a comment says not."""
+"""The words that reading depends on. All are in `match_key` form, unless a comment says not."""
 
 # --- Cells ---
 

@@ -68,13 +68,13 @@ def write_xlsx(
             sheet.set_column(index, index, min(40, max(18, len(values.name) + 2)))
             sheet.write_string(0, index, values.name, bold)
         sheet.freeze_panes(1, 0)
-        stand_ins = {frame.get_column_index(name): each for name, each in (texts or {}).items()}
+        texts_at = {frame.get_column_index(name): each for name, each in (texts or {}).items()}
         for row, cells in enumerate(pl.DataFrame(columns).iter_rows(), start=1):
             for index, cell in enumerate(cells):
                 if cell is not None:
                     write, style = writers[index]
                     write(row, index, cell, style)
-                elif index in stand_ins and (text := stand_ins[index][row - 1]) is not None:
+                elif index in texts_at and (text := texts_at[index][row - 1]) is not None:
                     sheet.write_string(row, index, text[:XLSX_CHARACTERS])
     return buffer.getvalue()
 

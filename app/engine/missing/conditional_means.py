@@ -1,4 +1,4 @@
-"""Stand-ins for missing features, from the features that a row does have.
+"""Conditional-mean imputation: missing features are estimated from those that a row does have.
 
 A mean in place of a missing midterm makes every student average, so nobody is flagged. The earlier
 marks say far more.
@@ -16,12 +16,12 @@ MAX_COLUMNS = 300
 MAX_ROWS = 20_000
 # Added to the correlations' diagonal, with columns / rows, so that near-twins stay well behaved.
 RIDGE = 0.01
-# In standard deviations: one wild value must not make wild stand-ins.
+# In standard deviations: one wild value must not make wild estimates.
 FARTHEST = 5
 
 
 @dataclass(frozen=True)
-class StandIns:
+class ConditionalMeanImputer:
     """Normal conditional means. With precision P, missing standard scores m and known ones o:
 
     E[z_m] = -P_mm⁻¹ P_mo z_o,   Cov[z_m] = P_mm⁻¹
@@ -46,7 +46,7 @@ class StandIns:
         return cls(columns, means, spreads, np.linalg.inv(correlation / (1 + ridge)))
 
     def fill(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Values (m, f) with stand-ins, and the doubt (m, f) that is left about each.
+        """Values (m, f) with estimates, and the doubt (m, f) that is left about each.
 
         Doubt is a share of the feature's spread: 0 for a known value, 1 for a blank that stays.
         """

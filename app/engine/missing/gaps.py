@@ -1,9 +1,8 @@
 """What missing features cost, measured by blanking them on held-out rows.
 
-There are too many sets of features to try each. So every set gets a *severity*, the root mean
-square of the sum of the shifts that its features cause alone, each scaled by the doubt about its
-stand-in. A ladder of sets from mild to total is tried for real, and a row is treated like the worst
-tried set up to the first at least as severe as its own.
+A row's severity is how far its missing features can move the output, allowing for how well each
+can be imputed. Training blanks sets of features, from the mildest to all of them, and measures the
+errors. A row then takes the worst errors among the sets up to the first that is as severe as it is.
 """
 
 from collections.abc import Callable
@@ -13,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from app.engine.arrays import BoolArray, FloatArray, IntArray
-from app.engine.missing.conditional_means import StandIns
+from app.engine.missing.conditional_means import ConditionalMeanImputer
 
 # A shift under this share of the held-out error adds under 2% to it.
 NEGLIGIBLE = 0.2
@@ -49,7 +48,7 @@ class GapCosts:
         y: FloatArray,
         shifts: FloatArray,
         prior: FloatArray,
-        stand_ins: StandIns,
+        imputer: ConditionalMeanImputer,
     ) -> Self:
         """Try a ladder of sets on held-out targets y (n, k).
 
@@ -59,8 +58,8 @@ class GapCosts:
         flat = shifts.reshape(len(shifts), -1).T / np.sqrt(shifts[0].size)
         # The triangular factor gives the same lengths and keeps nothing of any one row.
         factor = np.asarray(np.linalg.qr(flat, mode="r"))
-        sets = _ladder(factor, stand_ins.columns)
-        severities = _severity(factor, stand_ins.doubts(sets))
+        sets = _ladder(factor, imputer.columns)
+        severities = _severity(factor, imputer.doubts(sets))
         predictions = blanked(sets)
         severities[0] = NEGLIGIBLE * np.sqrt(np.mean((predictions[0] - y) ** 2))
         kept = [0, *(i for i in np.argsort(severities) if severities[i] > severities[0])]
@@ -96,7 +95,7 @@ def _ladder(shifts: FloatArray, informants: IntArray) -> BoolArray:
             np.arange(count) >= sizes,
         ]
     )
-    # A feature that the model ignores may still inform another's stand-in.
+    # A feature that the model ignores may still inform another's imputed value.
     return np.unique(sets & ((alone > 0) | np.isin(np.arange(count), informants)), axis=0)
 
 

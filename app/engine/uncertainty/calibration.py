@@ -25,7 +25,7 @@ def probability_floor(row_count: int, class_count: int) -> float:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class TemperatureScaling:
     """q_c ∝ exp(bias_c) (p_c + floor)^power, then smoothed by the floor again."""
 
     power: float

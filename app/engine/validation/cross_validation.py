@@ -12,9 +12,9 @@ from app.engine.ensemble import AUTO, Ensemble, Member, serving_cost
 from app.engine.estimators.catalog import ESTIMATORS
 from app.engine.estimators.contract import Fit, Params, Progress
 from app.engine.missing.imputation import Imputer
-from app.engine.uncertainty.calibration import Calibration, probability_floor, smoothed
+from app.engine.uncertainty.calibration import TemperatureScaling, probability_floor, smoothed
 from app.engine.validation.blending import blend_weights, held_out_loss
-from app.engine.validation.lineup import Candidate, Effort, lineup, most_rows
+from app.engine.validation.lineup import Effort, MemberSpec, lineup, most_rows
 from app.engine.validation.splitting import Fold, inner_folds
 
 INNER_FOLDS = 3
@@ -23,7 +23,7 @@ MOST_MIXING_ROWS = 50_000
 
 
 @dataclass(frozen=True)
-class Standing:
+class LeaderboardEntry:
     """One line of the leaderboard."""
 
     algorithm: str
@@ -32,13 +32,13 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Learned:
+class CrossValidated:
     ensemble: Ensemble  # fitted on every row
     rows: IntArray  # (m,) the rows that were held out, ascending
     held_out: FloatArray  # (m, k) what each row's fold ensemble predicts for it
     baseline: FloatArray  # (m, k) the mean or prior of that fold's training rows
     fold_ensembles: list[Ensemble]  # one for each fold, fitted without its test rows
-    leaderboard: list[Standing]  # best first
+    leaderboard: list[LeaderboardEntry]  # best first
     tuned: Mapping[str, JsonValue]  # for `auto`, by member
     curves: Mapping[str, tuple[FloatArray, FloatArray]]
 
@@ -56,10 +56,10 @@ class _Trial:
 @dataclass(frozen=True)
 class _Mix:
     weights: FloatArray  # (candidates,)
-    calibration: Calibration | None
+    calibration: TemperatureScaling | None
 
 
-def learn(
+def cross_validate(
     X: FloatArray,
     y: FloatArray,
     folds: Sequence[Fold],
@@ -70,7 +70,7 @@ def learn(
     seed: int,
     progress: Progress,
     sources: IntArray,
-) -> Learned:
+) -> CrossValidated:
     """Validate and fit `auto`, or one algorithm, on X (n, d), which may hold NaN, and y (n, k).
 
     `sources[j]` is the user's column that X[:, j] came from. A fold's weights and calibration come
@@ -80,14 +80,14 @@ def learn(
     if algorithm == AUTO:
         candidates = lineup(len(X), X.shape[1], y.shape[1], effort)
     else:
-        candidates = [Candidate(algorithm, params)]
+        candidates = [MemberSpec(algorithm, params)]
     rows = np.concatenate([fold.test for fold in folds])
     inner = []
     if (len(candidates) > 1 or y.shape[1] > 1) and not np.isin(folds[0].train, rows).any():
         inner = inner_folds(folds[0], y, INNER_FOLDS, np.random.default_rng(seed))
     steps = _steps(progress, (len(folds) + len(inner) + 1) * len(candidates))
 
-    def fit(chosen: Sequence[Candidate], train: IntArray) -> tuple[Imputer, list[Fit]]:
+    def fit(chosen: Sequence[MemberSpec], train: IntArray) -> tuple[Imputer, list[Fit]]:
         if algorithm == AUTO:
             train = _sample(train, most_rows(X.shape[1], y.shape[1], effort), seed)
         imputer = Imputer.fit(X[train], sources)
@@ -118,7 +118,7 @@ def learn(
     pairs = list(zip(scored, mixes, strict=True))
     held_out = np.concatenate([_blend(trial.predictions, mix) for trial, mix in pairs])
     by_name = {each.algorithm: dict(f.tuned) for each, f in zip(winners, fits, strict=True)}
-    return Learned(
+    return CrossValidated(
         ensemble=_ensemble(imputer, winners, fits, _Mix(final.weights[kept], final.calibration)),
         rows=rows[order],
         held_out=held_out[order],
@@ -157,7 +157,9 @@ def _mix(trials: Sequence[_Trial], y: FloatArray, allowed: IntArray, priced: _Tr
     weights = blend_weights(predictions, actual, costs, floor)
     if y.shape[1] == 1:
         return _Mix(weights, None)
-    return _Mix(weights, Calibration.fit(np.tensordot(weights, predictions, 1), actual, floor))
+    return _Mix(
+        weights, TemperatureScaling.fit(np.tensordot(weights, predictions, 1), actual, floor)
+    )
 
 
 def _blend(predictions: FloatArray, mix: _Mix) -> FloatArray:
@@ -166,7 +168,7 @@ def _blend(predictions: FloatArray, mix: _Mix) -> FloatArray:
 
 
 def _ensemble(
-    imputer: Imputer, candidates: Sequence[Candidate], fits: Sequence[Fit], mix: _Mix
+    imputer: Imputer, candidates: Sequence[MemberSpec], fits: Sequence[Fit], mix: _Mix
 ) -> Ensemble:
     members = tuple(
         Member(candidate.algorithm, fit.estimator, float(weight))
@@ -184,15 +186,15 @@ def _baseline(y: FloatArray, fold: Fold) -> FloatArray:
 
 
 def _leaderboard(
-    candidates: Sequence[Candidate],
+    candidates: Sequence[MemberSpec],
     scored: Sequence[_Trial],
     actual: FloatArray,
     weights: FloatArray,
-) -> list[Standing]:
+) -> list[LeaderboardEntry]:
     predictions = np.concatenate([trial.predictions for trial in scored], axis=1)
     floor = probability_floor(*actual.shape)
     standings = [
-        Standing(candidate.algorithm, held_out_loss(own, actual, floor), float(weight))
+        LeaderboardEntry(candidate.algorithm, held_out_loss(own, actual, floor), float(weight))
         for candidate, own, weight in zip(candidates, predictions, weights, strict=True)
     ]
     return sorted(standings, key=lambda standing: standing.loss)

@@ -22,12 +22,12 @@ DENSE_CENTRE_ROWS = 1500
 
 
 @dataclass(frozen=True)
-class Candidate:
+class MemberSpec:
     algorithm: str
     params: Params
 
 
-def lineup(rows: int, columns: int, outputs: int, effort: Effort) -> list[Candidate]:
+def lineup(rows: int, columns: int, outputs: int, effort: Effort) -> list[MemberSpec]:
     """The members to try on a table with so many encoded columns and outputs (1, or classes)."""
     allowance = ALLOWANCE[effort]
     centres = 800 if rows <= DENSE_CENTRE_ROWS else 500
@@ -47,7 +47,7 @@ def lineup(rows: int, columns: int, outputs: int, effort: Effort) -> list[Candid
         and outputs <= SMALL_TABLE_CLASSES
     ):
         settings |= {name: {} for name in PAPER_METHODS[effort]}
-    return [Candidate(name, ESTIMATORS[name].params(**own)) for name, own in settings.items()]
+    return [MemberSpec(name, ESTIMATORS[name].params(**own)) for name, own in settings.items()]
 
 
 def most_rows(columns: int, outputs: int, effort: Effort) -> int:

@@ -21,7 +21,7 @@ class Fold:
     groups: IntArray | None = None
 
 
-def k_folds(
+def stratified_group_k_fold(
     y: FloatArray, count: int, groups: IntArray | None, rng: np.random.Generator
 ) -> list[Fold]:
     """Test every row once, in folds of like size and like targets y (n, k).
@@ -67,7 +67,9 @@ def inner_folds(fold: Fold, y: FloatArray, count: int, rng: np.random.Generator)
     """Folds of `fold`'s training rows, as indices into the table; none if they are too few."""
     rows = fold.train
     try:
-        inner = k_folds(y[rows], count, None if fold.groups is None else fold.groups[rows], rng)
+        inner = stratified_group_k_fold(
+            y[rows], count, None if fold.groups is None else fold.groups[rows], rng
+        )
     except InvalidInputError:
         return []
     return [Fold(rows[each.train], rows[each.test], fold.groups) for each in inner]

@@ -88,9 +88,9 @@ class Database:
         with self._session() as db:
             db.execute(sa.text("VACUUM"))
 
-    def patient_engine(self) -> sa.Engine:
+    def reconnecting_engine(self) -> sa.Engine:
         """An engine that waits out an outage, where the usual one fails."""
-        return self.engine if self.is_sqlite else engines.for_postgres(self.url, patient=True)
+        return self.engine if self.is_sqlite else engines.for_postgres(self.url, reconnecting=True)
 
     def close(self) -> None:
         self.engine.dispose()

@@ -68,7 +68,7 @@ def for_sqlite(url: sa.URL) -> sa.Engine:
     return engine
 
 
-def for_postgres(url: sa.URL, *, patient: bool = False) -> sa.Engine:
+def for_postgres(url: sa.URL, *, reconnecting: bool = False) -> sa.Engine:
     timeouts = {name: value for name, value in _POSTGRES_TIMEOUTS.items() if name not in url.query}
     engine = sa.create_engine(
         url, connect_args=timeouts, pool_pre_ping=True, pool_size=5, max_overflow=10, **_OPTIONS
@@ -87,12 +87,12 @@ def for_postgres(url: sa.URL, *, patient: bool = False) -> sa.Engine:
         if getattr(context.original_exception, "sqlstate", None) == POSTGRES_READ_ONLY:
             context.is_disconnect = True
 
-    if patient:
-        sa.event.listen(engine, "do_connect", _connect_patiently)
+    if reconnecting:
+        sa.event.listen(engine, "do_connect", _connect_until_up)
     return engine
 
 
-def _connect_patiently(dialect: Any, _: object, arguments: Any, options: Any) -> Any:
+def _connect_until_up(dialect: Any, _: object, arguments: Any, options: Any) -> Any:
     """DBOS doubles its pause at each error, and would sleep up to 90 s past an outage's end."""
     while True:
         with suppress(dialect.loaded_dbapi.OperationalError):

@@ -14,7 +14,7 @@ MAX_ENTRIES = 50_000
 Found = TypeVar("Found")
 
 
-class Lookups:
+class LookupCache:
     """Used from the event loop only. A hit costs no SQL and no thread."""
 
     def __init__(self, database: Database) -> None:

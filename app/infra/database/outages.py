@@ -11,7 +11,7 @@ RETRY_SECONDS = 1.0
 Result = TypeVar("Result")
 
 
-def patiently(step: Callable[[], Result], *, wait_for_room: bool = True) -> Result:
+def retry_through_outage(step: Callable[[], Result], *, wait_for_room: bool = True) -> Result:
     while True:
         try:
             return step()

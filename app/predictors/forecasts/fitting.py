@@ -15,7 +15,7 @@ from app.predictors.forecasts.report import (
     TrainedForecast,
 )
 from app.predictors.forecasts.spec import ForecastSpec, check_forecast
-from app.predictors.forecasts.table_series import read_histories
+from app.predictors.forecasts.table_series import read_table_series
 from app.tables.table import Table
 from app.tables.wording import listed
 
@@ -28,8 +28,8 @@ def fit_forecaster(
 ) -> TrainedForecast:
     """Raises InvalidInputError for gaps, repeats, unreadable cells and unsuitable series."""
     roles = check_forecast(spec, table.columns, table.row_count)
-    histories = read_histories(table, roles, spec.stated_season_length)
-    calendar, series = histories.calendar, histories.series
+    found = read_table_series(table, roles, spec.stated_season_length)
+    calendar, series = found.calendar, found.series
     method = spec.method(calendar.season_length)
     check_series(series, method)
     forecaster = Forecaster(method, calendar, series)
@@ -48,7 +48,7 @@ def fit_forecaster(
         series_count=len(series),
         series=[_summary(one, calendar) for one in series[:MAX_SERIES_SHOWN]],
         validation=validation,
-        notices=histories.notices,
+        notices=found.notices,
     )
     report.notices += [*_assumptions(spec, report), *_warnings(forecaster)]
     return TrainedForecast(forecaster.to_artifact().to_bytes(), report)

@@ -13,7 +13,7 @@ from app.predictors.artifact import Artifact
 from app.predictors.forecasts.answers import Series, SeriesForecast, answer, check_horizon
 from app.predictors.forecasts.calendars import Calendar
 from app.predictors.forecasts.spec import check_size
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.wording import quoted
 
 
@@ -63,10 +63,10 @@ class Forecaster:
 
     @cached_property
     def _by_id(self) -> dict[str, Series]:
-        return {fold(str(one.id)): one for one in self.series}
+        return {match_key(str(one.id)): one for one in self.series}
 
     def _find(self, wanted: str) -> Series:
-        if (found := self._by_id.get(fold(wanted))) is None:
+        if (found := self._by_id.get(match_key(wanted))) is None:
             raise InvalidInputError(
                 "unknown_series",
                 f"This version has no series {quoted(wanted)}. Leave `series` out to get them all.",

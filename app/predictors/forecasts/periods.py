@@ -11,7 +11,7 @@ import numpy as np
 from app.engine.arrays import IntArray
 from app.predictors.forecasts.calendars import FIRST_MONDAY, WEEKS_IN_YEAR, Calendar, Unit
 from app.tables import vocabulary
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.vocabulary import SEASONS
 from app.tables.wording import quoted
 
@@ -101,7 +101,7 @@ def _from_written(
 ) -> tuple[Calendar, IntArray]:
     def style(one: _Written) -> tuple[str, int]:
         # 2023/24 and 2023-2024 are one style.
-        fields = fold(one.template).replace("next_short", "next_year")
+        fields = match_key(one.template).replace("next_short", "next_year")
         return re.sub(r"[-/~_. ]", "", fields), _kind(one.part)
 
     styles = [style(one) for one in written]
@@ -133,7 +133,7 @@ def _from_written(
 
 def _kind(part: str | None) -> int:
     """Digits, a season, an ordinal or a month's name."""
-    key = fold(part or "0")
+    key = match_key(part or "0")
     return [key.isdigit(), key in SEASONS, key in ORDINALS, True].index(True)
 
 
@@ -160,7 +160,7 @@ def _numbered_parts(
 
 
 def _named_parts(parts: list[str], template: str) -> tuple[Unit, list[str], list[int]]:
-    keys = [fold(part) for part in parts]
+    keys = [match_key(part) for part in parts]
     if keys[0] in ORDINALS:
         places = [ORDINALS[key] for key in keys]
         if _QUARTER.search(template):

@@ -7,19 +7,19 @@ from pydantic import Field, JsonValue
 
 from app.infra.notices import Notice
 from app.predictors.forecasts.calendars import Unit
-from app.predictors.quality.report import Performance, Shown
+from app.predictors.quality.report import Performance, ReportPart
 
 MAX_SERIES_SHOWN = 100
 
 
-class SeriesSummary(Shown):
+class SeriesSummary(ReportPart):
     id: str | int | None
     points: int
     first_period: str
     last_period: str
 
 
-class BackTest(Shown):
+class BackTest(ReportPart):
     """Each series was cut short at its last few points, and the rest forecast from each cut."""
 
     origins: int = Field(description="The most cuts in one series.")

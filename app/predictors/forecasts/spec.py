@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 from app.engine.forecast.methods import Method
 from app.engine.forecast.params import MAX_SEASON_LENGTH, PARAMS, ForecastAlgorithm, SeasonLength
 from app.infra.errors import InvalidInputError, TooLargeError
-from app.tables.columns import Column, find_column, fold
+from app.tables.columns import Column, find_column, match_key
 
 MAX_SERIES = 50_000
 MAX_TOTAL_POINTS = 1_000_000
@@ -140,7 +140,7 @@ def _time_column(columns: Sequence[Column]) -> str | None:
         column.name
         for column in columns
         if column.type == "date"
-        or (column.distinct > 1 and fold(column.name).replace("_", " ") in _TIME_HEADERS)
+        or (column.distinct > 1 and match_key(column.name).replace("_", " ") in _TIME_HEADERS)
     ]
     if len(candidates) > 1:
         raise InvalidInputError(

@@ -13,19 +13,19 @@ from app.predictors.forecasts.calendars import Calendar
 from app.predictors.forecasts.periods import EXAMPLES, PeriodError, read_periods
 from app.predictors.forecasts.spec import Roles
 from app.predictors.forecasts.timeline import arrange
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.table import Table
 from app.tables.wording import quoted, row_list
 
 
 @dataclass(frozen=True)
-class Histories:
+class TableSeries:
     calendar: Calendar
     series: list[Series]  # in the order of their first rows
     notices: list[Notice]
 
 
-def read_histories(table: Table, roles: Roles, season_length: int | None) -> Histories:
+def read_table_series(table: Table, roles: Roles, season_length: int | None) -> TableSeries:
     """Without a series column, the table is one series that is named after the target.
 
     A row without a value is left out before a series' start or after its end. Within, it is a gap.
@@ -76,7 +76,7 @@ def read_histories(table: Table, roles: Roles, season_length: int | None) -> His
         skipped = row_list(np.sort(table.source_rows[blank]))
         message = f"Left out {skipped}, with no value in {roles.target!r}."
         notices.append(Notice(code="rows_without_target", message=message))
-    return Histories(timeline.calendar, series, notices)
+    return TableSeries(timeline.calendar, series, notices)
 
 
 def _coded(table: Table, column: str, rows: IntArray) -> tuple[list[str], IntArray]:
@@ -87,7 +87,7 @@ def _coded(table: Table, column: str, rows: IntArray) -> tuple[list[str], IntArr
         raise _bad_cell(table, row, column, "the cell is empty. Fill it in or remove the row")
     spellings = labels.unique(maintain_order=True).to_list()
     known: dict[str, tuple[int, str]] = {}
-    codes = [known.setdefault(fold(label), (len(known), label))[0] for label in spellings]
+    codes = [known.setdefault(match_key(label), (len(known), label))[0] for label in spellings]
     coded = labels.replace_strict(spellings, codes, return_dtype=pl.Int64).to_numpy()
     return [label for _, label in known.values()], coded
 
@@ -97,7 +97,7 @@ def _places_in_series(table: Table, series_column: str | None) -> IntArray:
     if series_column is None:
         return np.arange(1, table.row_count + 1)
     labels = table.labels(series_column)
-    owners = labels.replace({label: fold(label) for label in labels.drop_nulls().unique()})
+    owners = labels.replace({label: match_key(label) for label in labels.drop_nulls().unique()})
     place = pl.int_range(1, pl.len() + 1).over("owner")
     return owners.to_frame("owner").select(place).to_series().to_numpy()
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from app.engine.arrays import BoolArray, FloatArray, IntArray
 from app.engine.ensemble import Ensemble
 from app.engine.explanations import fixed_orders, shapley_values
-from app.engine.missing.conditional_means import StandIns
+from app.engine.missing.conditional_means import ConditionalMeanImputer
 from app.engine.missing.gaps import GapCosts
 from app.engine.uncertainty.intervals import conformal_radius
 from app.predictors.artifact import Artifact
@@ -57,7 +57,7 @@ class Predictor:
     typical: FloatArray  # (f,) the codes of a made-up row: means and commonest levels
     errors: FloatArray  # ascending absolute errors of the held-out rows; empty for classes
     gaps: GapCosts
-    stand_ins: StandIns
+    imputer: ConditionalMeanImputer
 
     @classmethod
     def from_artifact(cls, artifact: Artifact) -> Self:
@@ -72,7 +72,9 @@ class Predictor:
             typical=arrays["typical"],
             errors=arrays["errors"],
             gaps=GapCosts(**{f.name: arrays[f"gaps.{f.name}"] for f in fields(GapCosts)}),
-            stand_ins=StandIns(**{f.name: arrays[f"stand_ins.{f.name}"] for f in fields(StandIns)}),
+            imputer=ConditionalMeanImputer(
+                **{f.name: arrays[f"stand_ins.{f.name}"] for f in fields(ConditionalMeanImputer)}
+            ),
         )
 
     def to_artifact(self, extra: Mapping[str, NDArray[Any]]) -> Artifact:
@@ -90,7 +92,10 @@ class Predictor:
             "typical": self.typical,
             "errors": self.errors,
             **{f"gaps.{f.name}": getattr(self.gaps, f.name) for f in fields(GapCosts)},
-            **{f"stand_ins.{f.name}": getattr(self.stand_ins, f.name) for f in fields(StandIns)},
+            **{
+                f"stand_ins.{f.name}": getattr(self.imputer, f.name)
+                for f in fields(ConditionalMeanImputer)
+            },
             **extra,
         }
         return Artifact("predictor", manifest, arrays)
@@ -117,7 +122,7 @@ class Predictor:
     def leaned_on(self) -> BoolArray:
         """(f,) the features whose absence alone makes a prediction less certain."""
         each = np.eye(len(self.features), dtype=np.bool_)
-        return self.gaps.steps(self.stand_ins.doubts(each)) > 0
+        return self.gaps.steps(self.imputer.doubts(each)) > 0
 
     def predict_rows(
         self, rows: Sequence[Row], *, coverage: float = DEFAULT_COVERAGE, explain: bool = False
@@ -203,7 +208,7 @@ class Predictor:
         missing = np.isnan(codes) | (codes == self._unseen_codes)
         steps = None
         if missing.any():
-            codes, doubts = self.stand_ins.fill(np.where(missing, np.nan, codes))
+            codes, doubts = self.imputer.fill(np.where(missing, np.nan, codes))
             steps = self.gaps.steps(doubts)
         with np.errstate(all="ignore"):
             outputs = self.ensemble.predict(self.encoder.expand(codes))

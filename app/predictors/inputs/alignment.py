@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from app.infra.errors import InvalidInputError
-from app.predictors.inputs.coding import Headed, headers_of
+from app.predictors.inputs.coding import NamedColumn, headers_of
 from app.predictors.inputs.features import Feature
 from app.tables.columns import Column, HeaderMatch, match_headers
 from app.tables.wording import listed
@@ -12,7 +12,7 @@ from app.tables.wording import listed
 def match_features(
     headers: Sequence[str],
     features: Sequence[Feature],
-    others: Sequence[Headed],
+    others: Sequence[NamedColumn],
     mapping: Mapping[str, str] | None,
 ) -> HeaderMatch:
     """Raises `missing_feature`, suggesting a mapping. `others` are wanted, but may be absent."""

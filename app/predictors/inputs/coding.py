@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.engine.arrays import FloatArray
 from app.infra.errors import InvalidInputError
 from app.tables.cells import CellError, read_label, read_number
-from app.tables.columns import fold, stem
+from app.tables.columns import loose_key, match_key
 from app.tables.vocabulary import UNITS
 from app.tables.wording import listed, quoted
 
@@ -22,7 +22,7 @@ NO = frozenset({"no", "n", "false", "0", "否", "无", "無", "不是", "没有"
 _BRACKETED = re.compile(r"[(\[【]([^()\[\]【】]*)[)\]】]")
 
 
-class Headed(BaseModel):
+class NamedColumn(BaseModel):
     """A column that goes by several headers."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -36,8 +36,12 @@ class Headed(BaseModel):
         Headers are read as they are, then without spaces and punctuation, then also without a
         unit or a note in brackets. In each reading the column's own name comes first.
         """
-        spellings = {fold(header): header for header in headers}
-        for name_key, header_key in ((fold, fold), (_unbracketed, _unbracketed), (stem, _bare)):
+        spellings = {match_key(header): header for header in headers}
+        for name_key, header_key in (
+            (match_key, match_key),
+            (_unbracketed, _unbracketed),
+            (loose_key, _bare),
+        ):
             known: dict[str, list[str]] = {}
             for header in spellings.values():
                 known.setdefault(header_key(header), []).append(header)
@@ -62,13 +66,13 @@ class Deduction(BaseModel):
 
     start: float
     step: float
-    columns: tuple[Headed, ...] = Field(min_length=1)
+    columns: tuple[NamedColumn, ...] = Field(min_length=1)
 
     def score(self, yeses: Count) -> Count:
         return self.start - self.step * yeses
 
 
-class Input(Headed):
+class Input(NamedColumn):
     """A numeric input. A ready number is always accepted in place of an answer."""
 
     answers: dict[str, float] = Field({}, description="The number that each answer stands for.")
@@ -77,7 +81,7 @@ class Input(Headed):
 
     @cached_property
     def _scores(self) -> dict[str, float]:
-        return {stem(answer): score for answer, score in self.answers.items()}
+        return {loose_key(answer): score for answer, score in self.answers.items()}
 
     def read(self, cell: object) -> float | None:
         """The cell's number, or None for a blank. Raises CellError for any other answer."""
@@ -85,7 +89,7 @@ class Input(Headed):
             return read_number(cell)
         # Answers come first: one such as "none" would otherwise read as a blank.
         label = cell if isinstance(cell, str) else read_label(cell)
-        if label is not None and (score := self._scores.get(stem(label))) is not None:
+        if label is not None and (score := self._scores.get(loose_key(label))) is not None:
             return score
         try:
             return read_number(cell)
@@ -116,7 +120,7 @@ class Coding(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     inputs: tuple[Input, ...] = Field(min_length=1)
-    target: Headed | None = Field(None, description="The headers that the target goes by.")
+    target: NamedColumn | None = Field(None, description="The headers that the target goes by.")
     failing_classes: tuple[str, ...] = Field(
         (), description="The target's labels that mean a need for help. That class is flagged."
     )
@@ -129,7 +133,7 @@ class Coding(BaseModel):
 def read_yes_no(cell: object) -> float | None:
     """1 for yes, 0 for no, None for a blank. Raises CellError for anything else."""
     label = cell if isinstance(cell, str) else read_label(cell)
-    if label is not None and (key := fold(label)) in YES | NO:
+    if label is not None and (key := match_key(label)) in YES | NO:
         return float(key in YES)
     if read_label(cell) is None:
         return None
@@ -138,14 +142,14 @@ def read_yes_no(cell: object) -> float | None:
 
 def _unbracketed(header: str) -> str:
     """`Strength (28 d)` gives "strength28d"."""
-    return stem(_BRACKETED.sub(r" \1 ", fold(header)))
+    return loose_key(_BRACKETED.sub(r" \1 ", match_key(header)))
 
 
 def _bare(header: str) -> str:
     """`Fineness (%)`, `fineness/%` and `fineness %` give "fineness"."""
-    name, *after = _BRACKETED.sub(" ", fold(header)).replace("%", " ").split("/")
+    name, *after = _BRACKETED.sub(" ", match_key(header)).replace("%", " ").split("/")
     units = filter(None, map(str.strip, after))
-    return stem(name if all(unit in UNITS or unit.isdigit() for unit in units) else header)
+    return loose_key(name if all(unit in UNITS or unit.isdigit() for unit in units) else header)
 
 
 def headers_of(source: Input, headers: Sequence[str]) -> list[str]:

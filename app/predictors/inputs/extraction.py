@@ -8,7 +8,7 @@ import polars as pl
 from app.engine.arrays import FloatArray
 from app.infra.notices import Notice
 from app.predictors.inputs.alignment import match_features
-from app.predictors.inputs.coding import Headed, read_yes_no
+from app.predictors.inputs.coding import NamedColumn, read_yes_no
 from app.predictors.inputs.features import LARGEST_NUMBER, Feature, checked
 from app.predictors.inputs.target import Target
 from app.tables.cells import CellError
@@ -21,7 +21,7 @@ Problems = dict[int, str]
 def align(
     table: Table,
     features: Sequence[Feature],
-    others: Sequence[Headed],
+    others: Sequence[NamedColumn],
     mapping: Mapping[str, str] | None = None,
 ) -> tuple[Table, list[Notice]]:
     """Give a new table the model's headers. `others` are wanted too, but may be absent."""

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.engine.arrays import FloatArray, IntArray
 from app.predictors.inputs.coding import Input
 from app.tables.cells import CellError, is_minus, is_no_score, read_label, read_number
-from app.tables.columns import fold
+from app.tables.columns import match_key
 
 # Far above any measurement, and low enough for sums of fourth powers to stay finite.
 LARGEST_NUMBER = 1e30
@@ -40,7 +40,7 @@ class Feature(BaseModel):
 
     @cached_property
     def _codes(self) -> dict[str, float]:
-        return {fold(level): float(code) for code, level in enumerate(self.levels)}
+        return {match_key(level): float(code) for code, level in enumerate(self.levels)}
 
     @property
     def source(self) -> Input:
@@ -69,7 +69,7 @@ class Feature(BaseModel):
             return checked(self.coding.read(cell) if self.coding else read_number(cell))
         label = "-" if "-" in self._codes and is_minus(cell) else read_label(cell)
         # A level such as NA, which training saw, is not a missing marker.
-        if label is not None and (code := self._codes.get(fold(label))) is not None:
+        if label is not None and (code := self._codes.get(match_key(label))) is not None:
             return code
         if label is None or is_no_score(label):
             return 1.0 if self.is_tick_box else np.nan

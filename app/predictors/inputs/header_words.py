@@ -2,7 +2,7 @@
 
 import re
 
-from app.tables.columns import fold
+from app.tables.columns import match_key
 
 _BRACKETS = re.compile(r"\[.*?\]")
 _BREAKS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
@@ -10,4 +10,4 @@ _BREAKS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 
 def words_of(header: str) -> str:
     """`courseTotal_pct` gives "course total pct". Blackboard's "[Total Pts: 10]" is dropped."""
-    return fold(_BREAKS.sub(" ", _BRACKETS.sub(" ", header)))
+    return match_key(_BREAKS.sub(" ", _BRACKETS.sub(" ", header)))

@@ -16,7 +16,7 @@ from app.predictors.inputs.coding import read_yes_no
 from app.predictors.inputs.compact import CompactDecoder, CompactRows
 from app.predictors.inputs.features import LARGEST_NUMBER, Feature
 from app.tables.cells import CellError, read_label
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.wording import listed
 
 Row = Mapping[str, object]
@@ -113,7 +113,9 @@ class RowReader:
             key = name
             if name not in row:
                 if (present := tuple(row)) not in keys:
-                    keys[present] = next((k for k in present if fold(k) == fold(name)), name)
+                    keys[present] = next(
+                        (k for k in present if match_key(k) == match_key(name)), name
+                    )
                 key = keys[present]
             try:
                 ids.append(read_label(row.get(key)))
@@ -149,8 +151,8 @@ class RowReader:
             elif feature.name in row:
                 layout.append((feature.name, []))
             else:
-                folded = folded or {fold(key): key for key in row}
-                layout.append((folded.get(fold(feature.name)), []))
+                folded = folded or {match_key(key): key for key in row}
+                layout.append((folded.get(match_key(feature.name)), []))
         absent = [f for f, place in zip(self._features, layout, strict=True) if place == (None, [])]
         if absent:
             raise InvalidInputError(

@@ -11,12 +11,12 @@ from app.infra.notices import Notice
 from app.predictors.artifact import Artifact
 from app.predictors.inference.predictor import DEFAULT_COVERAGE, Predictor
 from app.predictors.inference.scoring import read_filled_codes
-from app.predictors.inputs.coding import Headed
+from app.predictors.inputs.coding import NamedColumn
 from app.predictors.inputs.extraction import align, read_actual
 from app.predictors.inputs.features import UNSEEN
 from app.predictors.quality.assessment import Outcomes
-from app.predictors.quality.reference import History
-from app.predictors.quality.report import Performance, Shown, ThresholdRow
+from app.predictors.quality.reference import ReferenceData
+from app.predictors.quality.report import Performance, ReportPart, ThresholdRow
 from app.predictors.training.folds import first_alike
 from app.tables.table import Table
 from app.tables.wording import counted, listed, row_list
@@ -27,14 +27,14 @@ DRIFT_INDEX = 0.1
 DRIFT_CHANCE = 0.01
 
 
-class Drift(Shown):
+class Drift(ReportPart):
     column: str
     index: float = Field(description="Population stability index against the training rows.")
     p_value: float
     drifted: bool
 
 
-class Evaluation(Shown):
+class Evaluation(ReportPart):
     rows: int = Field(description="New rows with a target: those that were scored.")
     rows_trained_on: int = Field(description="Set apart, since the model has seen their answers.")
     rows_skipped: int = Field(description="Without a usable target, or with an unreadable cell.")
@@ -50,10 +50,13 @@ def evaluate(
     artifact: Artifact, table: Table, *, columns: Mapping[str, str] | None = None
 ) -> Evaluation:
     """Raises InvalidInputError if the table lacks the target or a feature."""
-    predictor, history = Predictor.from_artifact(artifact), History.from_arrays(artifact.arrays)
+    predictor, reference = (
+        Predictor.from_artifact(artifact),
+        ReferenceData.from_arrays(artifact.arrays),
+    )
     target, id_column = predictor.target, predictor.id_column
-    goal = Headed(name=target.name, headers=target.headers)
-    wanted = [goal] if id_column is None else [goal, Headed(name=id_column)]
+    goal = NamedColumn(name=target.name, headers=target.headers)
+    wanted = [goal] if id_column is None else [goal, NamedColumn(name=id_column)]
     table, notices = align(table, predictor.features, wanted, columns)
     # Only a recipe's target goes by other headers.
     header = goal.find([name for name in table.names if goal.headers or name == goal.name])
@@ -67,7 +70,7 @@ def evaluate(
     ids = table.labels(id_column) if id_column is not None and id_column in table.names else None
 
     usable = ~np.isnan(actual) & ~((actual == UNSEEN) & bool(target.classes))
-    seen = usable & history.trained_on(codes, actual, None if ids is None else ids.to_list())
+    seen = usable & reference.trained_on(codes, actual, None if ids is None else ids.to_list())
     usable[list(problems)] = False
     for code, mask, why in (
         ("rows_trained_on", seen, "that this version trained on"),
@@ -80,7 +83,7 @@ def evaluate(
 
     rows = np.flatnonzero(usable & ~seen)
     compared = rows if len(rows) else np.arange(len(codes))
-    drift = _drift(predictor, history, codes[compared], actual[compared])
+    drift = _drift(predictor, reference, codes[compared], actual[compared])
     if moved := [each.column for each in drift if each.drifted]:
         message = f"These columns differ from the training rows: {listed(moved)}."
         notices.append(Notice(code="drift", message=message))
@@ -108,7 +111,7 @@ def evaluate(
 
 
 def _drift(
-    predictor: Predictor, history: History, codes: FloatArray, actual: FloatArray
+    predictor: Predictor, reference: ReferenceData, codes: FloatArray, actual: FloatArray
 ) -> list[Drift]:
     names = [feature.name for feature in predictor.features] + [predictor.target.name]
     return [
@@ -118,5 +121,5 @@ def _drift(
             p_value=p_value,
             drifted=index > DRIFT_INDEX and p_value < DRIFT_CHANCE / len(names),
         )
-        for name, (index, p_value) in zip(names, history.drift(codes, actual), strict=True)
+        for name, (index, p_value) in zip(names, reference.drift(codes, actual), strict=True)
     ]

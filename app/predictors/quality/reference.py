@@ -11,14 +11,14 @@ from scipy.special import bdtrc, chdtrc
 
 from app.engine.arrays import BoolArray, FloatArray
 from app.predictors.inputs.features import Feature
-from app.tables.columns import fold
+from app.tables.columns import match_key
 
 BINS = 10
 Hashes = NDArray[np.uint64]
 
 
 @dataclass(frozen=True)
-class History:
+class ReferenceData:
     """Columns are the features and then the target."""
 
     rows: Hashes  # (n,) a fingerprint of each row's codes
@@ -112,7 +112,7 @@ def fingerprints(columns: Sequence[FloatArray]) -> Hashes:
 
 def _with_ids(hashes: Hashes, ids: Sequence[str | None]) -> Hashes:
     return _mixed(
-        hashes, np.array([zlib.crc32(fold(each or "").encode()) for each in ids], np.uint32)
+        hashes, np.array([zlib.crc32(match_key(each or "").encode()) for each in ids], np.uint32)
     )
 
 

@@ -10,26 +10,26 @@ from app.predictors.inputs.target import Task
 from app.predictors.training.spec import Validation
 
 
-class Shown(BaseModel):
+class ReportPart(BaseModel):
     """A NaN or an infinity is refused here, so that none is ever stored."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
 
-class Bounds(Shown):
+class Bounds(ReportPart):
     """A 95% confidence interval."""
 
     low: float
     high: float
 
 
-class Exclusion(Shown):
+class Exclusion(ReportPart):
     column: str
     code: str = Field(description="Stable, for programs.")
     reason: str
 
 
-class Performance(Shown):
+class Performance(ReportPart):
     """How predictions fared on rows that the fit did not see."""
 
     metrics: dict[str, float | None]
@@ -39,7 +39,7 @@ class Performance(Shown):
     p_value: float = Field(description="Of a one-sided paired test against the baseline's losses.")
 
 
-class ThresholdRow(Shown):
+class ThresholdRow(ReportPart):
     """What flagging the positive class from this probability up did on held-out rows."""
 
     threshold: float
@@ -50,7 +50,7 @@ class ThresholdRow(Shown):
     precision: float | None
 
 
-class Importance(Shown):
+class Importance(ReportPart):
     column: str
     importance: float = Field(
         description="How much held-out RMSE or log loss rises when the column is shuffled."
@@ -58,7 +58,7 @@ class Importance(Shown):
     leaned_on: bool = Field(description="A prediction without it is less certain, and says so.")
 
 
-class Subgroup(Shown):
+class Subgroup(ReportPart):
     column: str
     group: str | None = Field(description="Null for the rows where the column is blank.")
     suppressed: bool = Field(description="The group is too small for figures to be shown.")
@@ -70,13 +70,13 @@ class Subgroup(Shown):
     metric_intervals: dict[str, Bounds] = {}
 
 
-class Standing(Shown):
+class LeaderboardEntry(ReportPart):
     algorithm: str
     loss: float = Field(description="Held-out RMSE or log loss.")
     weight: float = Field(description="Its share in the blend; 0 if it was dropped.")
 
 
-class RowCounts(Shown):
+class RowCounts(ReportPart):
     trained: int
     held_out: int = Field(description="Rows that the metrics come from.")
     without_target: int
@@ -101,7 +101,7 @@ class ModelReport(Performance):
     seed: int
     validation: Validation
     rows: RowCounts
-    leaderboard: list[Standing]
+    leaderboard: list[LeaderboardEntry]
     importance: list[Importance]
     thresholds: list[ThresholdRow]
     subgroups: list[Subgroup]

@@ -6,7 +6,7 @@ from app.infra.errors import InvalidInputError
 from app.predictors.inputs.target import FAIL
 from app.predictors.training.spec import TrainingSpec
 from app.tables.cells import read_label
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.wording import listed, quoted
 
 FAILING = (
@@ -44,16 +44,16 @@ def resolve_positive(
 
     `failing` holds a recipe's own labels for failure.
     """
-    keys = [fold(label) for label in counts]
+    keys = [match_key(label) for label in counts]
     if spec.positive_class is not None:
         wanted = read_label(spec.positive_class) or str(spec.positive_class)
-        if fold(wanted) not in keys:
+        if match_key(wanted) not in keys:
             detail = f"`positive_class` {quoted(wanted)} is not a class: {listed(list(counts))}."
             raise InvalidInputError("unknown_class", detail)
-        return keys.index(fold(wanted))
+        return keys.index(match_key(wanted))
     if len(keys) == 2:
         first, second = counts.values()
-        fails = (keys.index(key) for key in map(fold, (*failing, *FAILING)) if key in keys)
+        fails = (keys.index(key) for key in map(match_key, (*failing, *FAILING)) if key in keys)
         return next(fails, int(second <= first))
     if spec.threshold is not None:
         detail = f"With {len(keys)} classes, `threshold` needs a `positive_class` to apply to."

@@ -8,7 +8,7 @@ from app.predictors.inputs.coding import Coding, Input, headers_of
 from app.predictors.inputs.features import LARGEST_NUMBER
 from app.predictors.quality.report import Exclusion
 from app.predictors.training.spec import TrainingSpec
-from app.tables.columns import Column, find_column, fold, match_headers
+from app.tables.columns import Column, find_column, match_headers, match_key
 from app.tables.wording import listed
 
 _UNUSABLE = {
@@ -24,27 +24,27 @@ _SET_ASIDE = {
 
 
 @dataclass(frozen=True)
-class Candidates:
+class FeatureSelection:
     names: list[str]
     coded: dict[str, Input]  # those that a recipe defines
     named: bool  # The user or a recipe chose them, so none is dropped as a leak.
     excluded: list[Exclusion]
 
 
-def choose_candidates(
+def select_features(
     spec: TrainingSpec,
     columns: Mapping[str, Column],
     target: str,
     roles: Mapping[str, str],
     future: Mapping[str, Column] | None,
     coding: Coding | None,
-) -> Candidates:
+) -> FeatureSelection:
     """`roles` gives the reason for leaving out each column that has another job."""
     headers = list(columns)
     inputs = coding.inputs if coding else ()
 
     def resolve(name: str) -> str:
-        own = next((header for header in headers if fold(header) == fold(name)), None)
+        own = next((header for header in headers if match_key(header) == match_key(name)), None)
         for each in inputs:
             # "speaking (last year)" is a column of its own where the table also has "speaking".
             if each.find([name]) and own in (None, each.find(headers)):
@@ -87,7 +87,7 @@ def choose_candidates(
         raise no_features(excluded)
     for name in names:
         _check_size(columns.get(name))
-    return Candidates(names, coded, bool(wanted), excluded)
+    return FeatureSelection(names, coded, bool(wanted), excluded)
 
 
 def no_features(excluded: Sequence[Exclusion]) -> InvalidInputError:

@@ -8,21 +8,21 @@ import polars as pl
 
 from app.engine.arrays import FloatArray, IntArray
 from app.engine.estimators.contract import Progress, no_progress
-from app.engine.missing.conditional_means import StandIns
-from app.engine.validation.cross_validation import Learned, learn
+from app.engine.missing.conditional_means import ConditionalMeanImputer
+from app.engine.validation.cross_validation import CrossValidated, cross_validate
 from app.infra.errors import InvalidInputError
 from app.infra.notices import Notice
 from app.predictors.inference.predictor import Predictor
 from app.predictors.inputs.coding import Coding
 from app.predictors.inputs.features import Encoder, Feature
 from app.predictors.quality.assessment import Outcomes
-from app.predictors.quality.reference import History
+from app.predictors.quality.reference import ReferenceData
 from app.predictors.quality.report import (
     Importance,
+    LeaderboardEntry,
     ModelReport,
     Performance,
     RowCounts,
-    Standing,
     Trained,
 )
 from app.predictors.quality.subgroups import sensitive_notices, subgroup_report
@@ -31,7 +31,7 @@ from app.predictors.training.held_out import HeldOut
 from app.predictors.training.planning import Plan, plan_training
 from app.predictors.training.screening.leaks import screen
 from app.predictors.training.spec import TrainingSpec, Validation
-from app.predictors.training.training_set import Sample, draw_sample
+from app.predictors.training.training_set import TrainingSet, build_training_set
 from app.tables.table import Table
 from app.tables.wording import counted, row_list
 
@@ -57,14 +57,14 @@ def fit_predictor(
     """
     future_columns = None if future is None else future.columns
     plan = plan_training(spec, table.columns, table.row_count, future_columns, coding)
-    sample = screen(table, plan, draw_sample(table, spec, plan, future, coding))
-    repeats = find_repeats(sample.codes, sample.actual)
-    groups = read_groups(table, plan, sample.rows, repeats)
-    target, y = sample.target, sample.target.matrix(sample.actual)
-    folds, cohorts = make_folds(table, spec, plan, sample.rows, y, groups)
-    encoder = Encoder.fit(sample.features, sample.codes, _widest_category(sample))
-    learned = learn(
-        np.ascontiguousarray(encoder.expand(sample.codes)),
+    training_set = screen(table, plan, build_training_set(table, spec, plan, future, coding))
+    repeats = find_repeats(training_set.codes, training_set.actual)
+    groups = read_groups(table, plan, training_set.rows, repeats)
+    target, y = training_set.target, training_set.target.matrix(training_set.actual)
+    folds, cohorts = make_folds(table, spec, plan, training_set.rows, y, groups)
+    encoder = Encoder.fit(training_set.features, training_set.codes, _widest_category(training_set))
+    learned = cross_validate(
+        np.ascontiguousarray(encoder.expand(training_set.codes)),
         y,
         folds,
         algorithm=spec.algorithm,
@@ -79,23 +79,27 @@ def fit_predictor(
     units = learned.rows if groups is None else groups[learned.rows]
     outcomes = Outcomes(target, y[learned.rows], target.clip(learned.held_out), units)
     performance = outcomes.performance(learned.baseline)
-    stand_ins = StandIns.fit(sample.codes, np.array([f.has_order for f in sample.features]))
-    held_out = HeldOut(sample.codes, y, folds, learned.fold_ensembles, encoder, target, stand_ins)
+    imputer = ConditionalMeanImputer.fit(
+        training_set.codes, np.array([f.has_order for f in training_set.features])
+    )
+    held_out = HeldOut(
+        training_set.codes, y, folds, learned.fold_ensembles, encoder, target, imputer
+    )
     rng = np.random.default_rng(spec.seed)
     errors = np.sort(np.abs(outcomes.predicted - outcomes.y)[:, 0])
     predictor = Predictor(
-        features=sample.features,
+        features=training_set.features,
         target=target,
         id_column=plan.id_column,
         beats_baseline=performance.beats_baseline,
         encoder=encoder,
         ensemble=learned.ensemble,
-        typical=_typical_row(sample.features, sample.codes),
+        typical=_typical_row(training_set.features, training_set.codes),
         errors=np.empty(0) if target.classes else errors,
         gaps=held_out.gap_costs(rng),
-        stand_ins=stand_ins,
+        imputer=imputer,
     )
-    scored_rows = sample.rows[learned.rows]
+    scored_rows = training_set.rows[learned.rows]
     report = ModelReport(
         **dict(performance),
         algorithm=spec.algorithm,
@@ -109,33 +113,37 @@ def fit_predictor(
         pass_mark=target.pass_mark,
         target_range=target.range,
         id_column=plan.id_column,
-        features=sample.features,
-        excluded=sample.excluded,
+        features=training_set.features,
+        excluded=training_set.excluded,
         effort=spec.effort,
         seed=spec.seed,
         validation=_validation_used(spec, plan, len(folds)),
         rows=RowCounts(
             trained=len(y),
             held_out=len(scored_rows),
-            without_target=sample.without_target,
-            dropped=table.row_count - len(y) - sample.without_target,
+            without_target=training_set.without_target,
+            dropped=table.row_count - len(y) - training_set.without_target,
         ),
-        leaderboard=[Standing(**vars(standing)) for standing in learned.leaderboard],
+        leaderboard=[LeaderboardEntry(**vars(standing)) for standing in learned.leaderboard],
         importance=_ranked(predictor, held_out.importance(rng)),
         thresholds=outcomes.thresholds(),
         subgroups=subgroup_report(table, plan.subgroups, scored_rows, outcomes),
         notices=[
             *_verdicts(performance, len(scored_rows)),
-            *sample.notices,
+            *training_set.notices,
             *plan.notices,
-            *_repeat_notices(table, sample.rows, repeats),
+            *_repeat_notices(table, training_set.rows, repeats),
             *_cohort_notices(cohorts),
-            *sensitive_notices(sample.features),
+            *sensitive_notices(training_set.features),
         ],
     )
-    ids = table.labels(plan.id_column).gather(sample.rows).to_list() if plan.id_column else None
-    history = History.of(sample.features, sample.codes, sample.actual, ids)
-    artifact = predictor.to_artifact(history.to_arrays()).to_bytes()
+    ids = (
+        table.labels(plan.id_column).gather(training_set.rows).to_list() if plan.id_column else None
+    )
+    reference = ReferenceData.of(
+        training_set.features, training_set.codes, training_set.actual, ids
+    )
+    artifact = predictor.to_artifact(reference.to_arrays()).to_bytes()
     curves = {
         name: {"x": xs.tolist(), "y": ys.tolist()} for name, (xs, ys) in learned.curves.items()
     }
@@ -143,13 +151,13 @@ def fit_predictor(
     return Trained(artifact, report, _held_out_parquet(scored_rows, outcomes), curves)
 
 
-def _widest_category(sample: Sample) -> int:
-    categories = sum(len(feature.levels) > 2 for feature in sample.features)
-    share = LEVEL_CELLS // (len(sample.rows) * max(categories, 1))
+def _widest_category(training_set: TrainingSet) -> int:
+    categories = sum(len(feature.levels) > 2 for feature in training_set.features)
+    share = LEVEL_CELLS // (len(training_set.rows) * max(categories, 1))
     return min(max(share, MIN_LEVEL_COLUMNS), MAX_LEVEL_COLUMNS)
 
 
-def _check_converged(learned: Learned, algorithm: str) -> None:
+def _check_converged(learned: CrossValidated, algorithm: str) -> None:
     # The limit keeps the squares that the metrics sum finite.
     if not (np.abs(learned.held_out) < 1e70).all():
         raise InvalidInputError(

@@ -9,12 +9,12 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from app.engine.arrays import FloatArray, IntArray
-from app.engine.validation.splitting import Fold, by_cohort, k_folds, last_rows
+from app.engine.validation.splitting import Fold, by_cohort, last_rows, stratified_group_k_fold
 from app.infra.errors import InvalidInputError
 from app.predictors.quality.reference import fingerprints
 from app.predictors.training.planning import MIN_ROWS, Plan
 from app.predictors.training.spec import TrainingSpec
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.table import Table
 from app.tables.vocabulary import SEASONS
 from app.tables.wording import listed
@@ -90,7 +90,7 @@ def make_folds(
     if spec.validation.last_rows is not None:
         return last_rows(len(rows), spec.validation.last_rows, groups), []
     count = spec.validation.folds or _usual_folds(spec, y)
-    return k_folds(y, count, groups, np.random.default_rng(spec.seed)), []
+    return stratified_group_k_fold(y, count, groups, np.random.default_rng(spec.seed)), []
 
 
 def _usual_folds(spec: TrainingSpec, y: FloatArray) -> int:
@@ -135,7 +135,7 @@ def _cohorts(table: Table, name: str, rows: IntArray) -> tuple[IntArray, list[st
 
 def _time_order(label: str) -> tuple[list[int], int, list[int], str]:
     """By year, season and other numbers. Labels with none of these keep the table's order."""
-    text = fold(label).translate(_ORDINALS)
+    text = match_key(label).translate(_ORDINALS)
     numbers = [int(digits) for digits in re.findall(r"\d{1,18}", text)]
     season = SEASONS[found[0]] if (found := _SEASON.search(text)) else 0
     if found and _SCHOOL_YEAR.search(text):

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.engine.arrays import BoolArray, FloatArray, IntArray
 from app.engine.ensemble import Ensemble
-from app.engine.missing.conditional_means import StandIns
+from app.engine.missing.conditional_means import ConditionalMeanImputer
 from app.engine.missing.gaps import GapCosts
 from app.engine.validation.metrics import row_losses
 from app.engine.validation.splitting import Fold
@@ -32,7 +32,7 @@ class HeldOut:
     ensembles: Sequence[Ensemble]
     encoder: Encoder
     target: Target
-    stand_ins: StandIns
+    imputer: ConditionalMeanImputer
 
     def importance(self, rng: np.random.Generator) -> FloatArray:
         """(f,) the rise in RMSE or log loss when a feature takes other rows' values."""
@@ -51,11 +51,11 @@ class HeldOut:
         shifts[np.isnan(self.codes).mean(axis=0) > 0.5] = 0
         rows = self._some_rows(int(np.clip(2 * self._affordable, MIN_GAP_ROWS, MAX_GAP_ROWS)), rng)
         return GapCosts.measure(
-            lambda sets: self._predict(rows, sets, np.nan, stand_in=True),
+            lambda sets: self._predict(rows, sets, np.nan, impute=True),
             self.y[rows],
             shifts,
             self.y.mean(axis=0),
-            self.stand_ins,
+            self.imputer,
         )
 
     @property
@@ -73,7 +73,7 @@ class HeldOut:
         return rows if len(rows) <= count else rng.choice(rows, count, replace=False)
 
     def _predict(
-        self, rows: IntArray, sets: BoolArray, others: FloatArray | float, *, stand_in: bool = False
+        self, rows: IntArray, sets: BoolArray, others: FloatArray | float, *, impute: bool = False
     ) -> FloatArray:
         """(s, m, k): predictions for `rows` with each set of features taken from `others`."""
         codes = self.codes[rows]
@@ -87,7 +87,7 @@ class HeldOut:
             for start in range(0, len(sets), block):
                 changed = np.where(sets[start : start + block, None], replacements[own], codes[own])
                 flat = changed.reshape(-1, codes.shape[1])
-                flat = self.stand_ins.fill(flat)[0] if stand_in else flat
+                flat = self.imputer.fill(flat)[0] if impute else flat
                 outputs = ensemble.predict(self.encoder.expand(flat))
                 predictions[start : start + block, own] = outputs.reshape(
                     len(changed), len(own), -1

@@ -14,10 +14,10 @@ from app.predictors.inputs.coding import Coding
 from app.predictors.inputs.features import LARGEST_NUMBER
 from app.predictors.inputs.target import FAIL, PASS, Task
 from app.predictors.training.classes import check_classes, resolve_positive
-from app.predictors.training.feature_selection import Candidates, choose_candidates
+from app.predictors.training.feature_selection import FeatureSelection, select_features
 from app.predictors.training.spec import TrainingSpec
 from app.tables.cells import CellError, read_number
-from app.tables.columns import Column, find_column, fold
+from app.tables.columns import Column, find_column, match_key
 
 MIN_ROWS = 10
 
@@ -33,7 +33,7 @@ class Plan:
     subgroups: list[str]
     cohort: str | None
     together: list[str]  # columns whose repeated values never straddle a fold
-    candidates: Candidates
+    selection: FeatureSelection
     notices: list[Notice]
 
 
@@ -94,8 +94,8 @@ def plan_training(
         )
         notices.append(Notice(code="ids_kept_together", message=message))
     future = None if future_columns is None else {c.name: c for c in future_columns}
-    candidates = choose_candidates(spec, by_name, target.name, roles, future, coding)
-    return Plan(task, params, target, id_column, subgroups, cohort, together, candidates, notices)
+    selection = select_features(spec, by_name, target.name, roles, future, coding)
+    return Plan(task, params, target, id_column, subgroups, cohort, together, selection, notices)
 
 
 def check_enough_rows(spec: TrainingSpec, target: str, rows: int) -> None:
@@ -139,7 +139,7 @@ def _params(spec: TrainingSpec) -> Params:
 
 def _target_header(wanted: str, names: Sequence[str], coding: Coding | None) -> str:
     known = coding.target if coding else None
-    if known and known.find([wanted]) and fold(wanted) not in map(fold, names):
+    if known and known.find([wanted]) and match_key(wanted) not in map(match_key, names):
         return known.find(names) or find_column(names, wanted)
     return find_column(names, wanted)
 

@@ -24,7 +24,7 @@ from app.predictors.training.classes import check_classes, resolve_positive
 from app.predictors.training.feature_selection import no_features
 from app.predictors.training.planning import Plan, check_enough_rows, check_scores
 from app.predictors.training.spec import TrainingSpec
-from app.tables.columns import Column, fold, match_headers
+from app.tables.columns import Column, match_headers, match_key
 from app.tables.table import Table
 from app.tables.wording import row_list
 
@@ -33,7 +33,7 @@ MAX_KNOWN_LEVELS = 1000
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrainingSet:
     rows: IntArray  # (n,) indices in the table
     target: Target
     actual: FloatArray  # (n,) values or class indices
@@ -45,9 +45,9 @@ class Sample:
     notices: list[Notice]
 
 
-def draw_sample(
+def build_training_set(
     table: Table, spec: TrainingSpec, plan: Plan, future: Table | None, coding: Coding | None
-) -> Sample:
+) -> TrainingSet:
     name, notices = plan.target.name, []
     scores = None
     if plan.task == "regression" or spec.pass_mark is not None:
@@ -60,7 +60,7 @@ def draw_sample(
     if without_target:
         message = f"{without_target} of {table.row_count} rows have no {name!r} and were skipped."
         notices.append(Notice(code="rows_without_target", message=message))
-    blank_records = _blank_records(table, coding, list(plan.candidates.coded.values())) & labelled
+    blank_records = _blank_records(table, coding, list(plan.selection.coded.values())) & labelled
     if blank_records.any():
         message = (
             "The recipe skips rows whose inputs are all zero or all full marks: "
@@ -75,11 +75,11 @@ def draw_sample(
     columns = {column.name: column for column in table.columns}
     later = {} if future is None else match_headers(table.names, future.names).found
     features: list[Feature] = []
-    excluded = list(plan.candidates.excluded)
-    codes = np.empty((len(plan.candidates.names), len(rows)))
-    for each in plan.candidates.names:
-        if each in plan.candidates.coded:
-            feature = Feature(name=each, type="number", coding=plan.candidates.coded[each])
+    excluded = list(plan.selection.excluded)
+    codes = np.empty((len(plan.selection.names), len(rows)))
+    for each in plan.selection.names:
+        if each in plan.selection.coded:
+            feature = Feature(name=each, type="number", coding=plan.selection.coded[each])
         else:
             feature = outline(table, columns[each], rows)
         values, problems = read_feature(table, feature)
@@ -102,7 +102,9 @@ def draw_sample(
     if not features:
         raise no_features(excluded)
     kept = codes[: len(features)].T
-    return Sample(rows, target, actual, scores, features, kept, without_target, excluded, notices)
+    return TrainingSet(
+        rows, target, actual, scores, features, kept, without_target, excluded, notices
+    )
 
 
 def outline(table: Table, column: Column, rows: IntArray) -> Feature:
@@ -123,7 +125,7 @@ def _level_counts(labels: pl.Series, column: Column) -> dict[str, int]:
     spellings: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for label, count in tally.sort(["count", "label"], descending=[True, False]).iter_rows():
-        counts[spellings.setdefault(fold(label), label)] += count
+        counts[spellings.setdefault(match_key(label), label)] += count
     if column.ordered:
         return {
             each.value: counts[each.value] for each in column.levels or [] if counts[each.value]
@@ -158,7 +160,9 @@ def _target(
         counts = _level_counts(table.labels(name).gather(rows), column)
         if not column.ordered:
             by_value = column.type == "number"
-            counts = {key: counts[key] for key in sorted(counts, key=float if by_value else fold)}
+            counts = {
+                key: counts[key] for key in sorted(counts, key=float if by_value else match_key)
+            }
     check_classes(name, counts, len(counts))
     failing = coding.failing_classes if coding and known else ()
     classes = {"classes": tuple(counts), "positive": resolve_positive(spec, counts, failing)}

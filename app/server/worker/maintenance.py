@@ -25,7 +25,7 @@ BATCH = 2000
 logger = logging.getLogger(__name__)
 
 
-class Upkeep:
+class QueueMaintenance:
     def __init__(
         self, database: Database, settings: Settings, worker_id: str, running: Mapping[Any, str]
     ) -> None:

@@ -15,7 +15,7 @@ from app.engine.estimators.contract import Progress
 from app.infra import child_process
 from app.infra.database import changes
 from app.infra.database.connection import Database
-from app.infra.database.outages import patiently
+from app.infra.database.outages import retry_through_outage
 from app.infra.database.records import now
 from app.infra.errors import ScorecastError, StorageFullError, UnavailableError
 from app.infra.settings import Settings
@@ -68,7 +68,7 @@ class JobRunner:
             fault = ScorecastError("internal_error", "The job failed. The log says why.")
             self._fail(job_id, fault, revisions)
         if outcome != "succeeded":
-            patiently(lambda: self._clean_up(job_id))
+            retry_through_outage(lambda: self._clean_up(job_id))
         seconds = round(time.monotonic() - started_at, 2)
         logger.info("Job %s: %s", job_id, outcome, extra={"facts": facts | {"seconds": seconds}})
 
@@ -79,21 +79,21 @@ class JobRunner:
                 require_unchanged(db, revisions)
                 service.fail(db, service.get_job(db, job_id), error)
 
-        patiently(write)
+        retry_through_outage(write)
 
     def _work(self, job_id: str, revisions: dict[str, int]) -> str:
         """Gives the job's final status, and notes in `revisions` the datasets that it read."""
-        job = patiently(lambda: self._start(job_id))
+        job = retry_through_outage(lambda: self._start(job_id))
         if job.status == "running":
             kind = self._kinds[job.kind]
             outputs = self._compute(job_id, kind, revisions)
             # A result that doesn't fit might never, and would hold up the jobs behind it.
-            job = patiently(
+            job = retry_through_outage(
                 lambda: self._commit(job_id, kind, outputs, revisions), wait_for_room=False
             )
         if job.status == "committed":
-            patiently(lambda: self._clean_up(job_id))
-            job = patiently(lambda: self._acknowledge(job_id))
+            retry_through_outage(lambda: self._clean_up(job_id))
+            job = retry_through_outage(lambda: self._acknowledge(job_id))
         return job.status
 
     def _start(self, job_id: str) -> JobRecord:
@@ -110,10 +110,10 @@ class JobRunner:
             return inputs
 
     def _compute(self, job_id: str, kind: JobKind[Any, Any], revisions: dict[str, int]) -> object:
-        inputs = patiently(lambda: self._prepare(job_id, kind, revisions))
+        inputs = retry_through_outage(lambda: self._prepare(job_id, kind, revisions))
         if isinstance(steps := kind.compute, Steps):
             in_child = partial(self._in_child, job_id)
-            return patiently(lambda: steps.run(inputs, self._database, in_child))
+            return retry_through_outage(lambda: steps.run(inputs, self._database, in_child))
         return self._in_child(job_id, steps, inputs)
 
     def _in_child(

@@ -12,10 +12,10 @@ from app.infra.database.records import new_id
 from app.infra.settings import Settings
 from app.server.worker.heartbeat import Heartbeat
 from app.server.worker.kinds import KINDS
-from app.server.worker.maintenance import Upkeep
+from app.server.worker.maintenance import QueueMaintenance
 from app.server.worker.runner import JobRunner
 from app.services.jobs.queue import APPLICATION_VERSION, QUEUE, WORKFLOW, dbos_client
-from app.services.webhooks.dispatcher import Courier
+from app.services.webhooks.dispatcher import Dispatcher
 
 POLL_SECONDS = 0.2
 MAX_RECOVERIES = 5
@@ -34,10 +34,10 @@ class Worker:
         self._database = Database(settings)
         self._id = new_id()
         self._runner = JobRunner(self._database, settings, KINDS)
-        self._courier = Courier(self._database, settings)
+        self._dispatcher = Dispatcher(self._database, settings)
         self._running: dict[threading.Thread, str] = {}
         timeout = settings.worker_timeout_seconds
-        self._upkeep = Upkeep(self._database, settings, self._id, self._running)
+        self._maintenance = QueueMaintenance(self._database, settings, self._id, self._running)
         self._heartbeat = Heartbeat(self._database, self._id, timeout, self._keep_up)
 
     def start(self) -> None:
@@ -45,7 +45,7 @@ class Worker:
             config={
                 "name": "scorecast",
                 "system_database_url": self._database.url.render_as_string(hide_password=False),
-                "system_database_engine": self._database.patient_engine(),
+                "system_database_engine": self._database.reconnecting_engine(),
                 "application_version": APPLICATION_VERSION,
                 # With the default id, a second worker would take the first one's jobs for its own.
                 "executor_id": self._id,
@@ -55,7 +55,7 @@ class Worker:
             }
         )
         self._register_workflow()
-        self._courier.register()
+        self._dispatcher.register()
         self._heartbeat.beat()
         # DBOS notices a queue that is registered after its launch only a second later.
         dbos_client(self._database).register_queue(
@@ -63,7 +63,7 @@ class Worker:
         )
         DBOS.launch()
         self._heartbeat.start()
-        self._courier.start()
+        self._dispatcher.start()
         threading.Thread(target=self._stop_taking_jobs, name="stop", daemon=True).start()
 
     def wake(self) -> None:
@@ -79,7 +79,7 @@ class Worker:
                 logger.info("Waiting for %d job(s). Ctrl-C stops now", len(self._running))
             while self._running and time.monotonic() < deadline:
                 time.sleep(0.05)
-            self._courier.stop(deadline)
+            self._dispatcher.stop(deadline)
         if self._running:
             logger.warning("Leaving %d job(s) for the next worker", len(self._running))
         # The database may not answer. The next worker then takes over as after a crash.
@@ -94,11 +94,11 @@ class Worker:
 
     def _keep_up(self) -> None:
         if not self._stopping.is_set():
-            self._upkeep.run()
+            self._maintenance.run()
 
     def _leave(self) -> None:
         self._heartbeat.stop()
-        self._upkeep.hand_back()
+        self._maintenance.hand_back()
         self._heartbeat.sign_off()
 
     def _register_workflow(self) -> None:

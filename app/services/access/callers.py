@@ -21,7 +21,7 @@ class Caller:
     def has_role(self, role: Role) -> bool:
         return _RANKS[self.role] >= _RANKS[role]
 
-    def require_role(self, role: Role) -> None:
+    def authorise_role(self, role: Role) -> None:
         if time.time() >= self.expires_at:
             raise NotAuthenticatedError("key_expired", "This key has expired. Ask for a new one.")
         if not self.has_role(role):
@@ -29,7 +29,7 @@ class Caller:
                 "role_too_low", f"This call needs the role {role}, and the key has {self.role}."
             )
 
-    def require_model(self, name: str) -> None:
+    def authorise_model(self, name: str) -> None:
         if self.models is not None and name not in self.models:
             raise ForbiddenError(
                 "model_not_allowed",

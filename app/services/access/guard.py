@@ -69,9 +69,9 @@ class GuardedRoute(APIRoute):
             headers = dict(reversed(scope["headers"]))
             secret = _secret(headers.get(b"authorization", b""))
             caller = await state.lookups.get(find_caller, digest_of(secret))
-            caller.require_role(policy.role)
+            caller.authorise_role(policy.role)
             if names_a_model:
-                caller.require_model(scope["path_params"]["name"])
+                caller.authorise_model(scope["path_params"]["name"])
             scope["caller"] = caller
             query = _checked_address(request, known)
             settings = state.settings

@@ -19,7 +19,7 @@ LIFETIME = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
-class Attempt:
+class IdempotentRequest:
     """One caller's try at one request. Without a token it finds and remembers nothing."""
 
     key_id: str
@@ -58,7 +58,7 @@ class Attempt:
         )
 
 
-async def _attempt(
+async def _idempotent_request(
     request: Request,
     caller: CurrentCaller,
     token: Annotated[
@@ -69,8 +69,8 @@ async def _attempt(
             description="Makes a retry safe: for 24 hours, a repeat returns the first result.",
         ),
     ] = None,
-) -> Attempt:
-    return Attempt(caller.key_id, token or None, request.scope["path"])
+) -> IdempotentRequest:
+    return IdempotentRequest(caller.key_id, token or None, request.scope["path"])
 
 
-CurrentAttempt = Annotated[Attempt, Depends(_attempt)]
+CurrentIdempotency = Annotated[IdempotentRequest, Depends(_idempotent_request)]

@@ -7,7 +7,7 @@ from app.infra import child_process
 from app.infra.web.bodies import download, file_response
 from app.infra.web.state import AppDatabase, AppSettings
 from app.services.access.guard import CurrentCaller, guarded_router, requires
-from app.services.access.idempotency import CurrentAttempt
+from app.services.access.idempotency import CurrentIdempotency
 from app.services.batches import job, results
 from app.services.batches.schemas import BatchRequest, BatchResult, Format, Order
 from app.services.events.service import record_event
@@ -29,11 +29,11 @@ MEDIA_TYPES = {
 @router.post("/v1/models/{name}/batch-predictions", status_code=202)
 @requires("train")
 def start_batch_prediction(
-    name: ModelInPath, body: BatchRequest, queue: AppQueue, attempt: CurrentAttempt
+    name: ModelInPath, body: BatchRequest, queue: AppQueue, idempotency: CurrentIdempotency
 ) -> Job:
     """Scores every row of a dataset. A bad row gets its own error and the rest go on."""
     return queue.submit(
-        job.BATCH, body, attempt, model=name, accept=lambda db: job.accept(db, name, body)
+        job.BATCH, body, idempotency, model=name, accept=lambda db: job.accept(db, name, body)
     )
 
 

@@ -10,7 +10,7 @@ from app.infra.errors import InvalidInputError
 from app.predictors.inference.scoring import PROBABILITY, TOP_REASONS
 from app.services.batches.results import Selection, StoredBatch
 from app.services.batches.schemas import ScoredRow
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.table import Table
 from app.tables.wording import listed
 from app.tables.writing import write_csv, write_xlsx
@@ -39,12 +39,12 @@ def write_result(batch: StoredBatch, selection: Selection) -> bytes:
 def _by_risk(predictions: pl.DataFrame, label: str | None) -> pl.Series:
     """Lowest values first, or the likeliest to be in the class. Rows with errors come last."""
     columns = {
-        fold(n.removeprefix(PROBABILITY)): n for n in predictions.columns if PROBABILITY in n
+        match_key(n.removeprefix(PROBABILITY)): n for n in predictions.columns if PROBABILITY in n
     }
     if not columns:
         risk = -predictions["value"]
-    elif label is not None and fold(label) in columns:
-        risk = predictions[columns[fold(label)]]
+    elif label is not None and match_key(label) in columns:
+        risk = predictions[columns[match_key(label)]]
     else:
         classes = listed([name.removeprefix(PROBABILITY) for name in columns.values()])
         raise InvalidInputError(
@@ -58,8 +58,8 @@ def _added_columns(table: Table, predictions: pl.DataFrame) -> list[pl.Series]:
     """The predictions' columns, under headers that the user's own don't have."""
     messages = pl.col("warnings").list.eval(pl.element().struct.field("message")).list.join(" ")
     added = predictions.with_columns(messages)
-    taken, prefix = set(map(fold, table.names)), ""
-    while any(fold(prefix + name) in taken for name in added.columns):
+    taken, prefix = set(map(match_key, table.names)), ""
+    while any(match_key(prefix + name) in taken for name in added.columns):
         prefix += "predicted_"
     return [column.alias(prefix + column.name) for column in added]
 

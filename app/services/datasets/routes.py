@@ -8,7 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from app.infra.web.paging import PageWindow
 from app.infra.web.state import AppDatabase, AppSettings
 from app.services.access.guard import CurrentCaller, guarded_router, requires
-from app.services.access.idempotency import CurrentAttempt
+from app.services.access.idempotency import CurrentIdempotency
 from app.services.datasets import service
 from app.services.datasets.intake import store_once
 from app.services.datasets.parsing import parse_file, parse_in_child, parse_rows
@@ -28,7 +28,7 @@ async def upload_dataset(
     form: Annotated[FileUpload, Form(media_type="multipart/form-data")],
     database: AppDatabase,
     settings: AppSettings,
-    attempt: CurrentAttempt,
+    idempotency: CurrentIdempotency,
 ) -> Dataset:
     """Send a file as it was saved. `notices` says what was left out or read as missing.
 
@@ -39,15 +39,15 @@ async def upload_dataset(
     def parse() -> tuple[str, StoredTable]:
         return name, parse_in_child(parse_file, form.file.file, settings, options)
 
-    attempt = attempt.of(form.name, options.model_dump(mode="json"))
+    idempotency = idempotency.of(form.name, options.model_dump(mode="json"))
     async with request.app.state.parsers:
-        return await run_in_threadpool(store_once, database, attempt, parse, form.file.file)
+        return await run_in_threadpool(store_once, database, idempotency, parse, form.file.file)
 
 
 @router.post("/v1/datasets/from-rows", status_code=201)
 @requires("train", upload=True, raw_body=RowsRequest)
 async def create_dataset_from_rows(
-    request: Request, database: AppDatabase, settings: AppSettings, attempt: CurrentAttempt
+    request: Request, database: AppDatabase, settings: AppSettings, idempotency: CurrentIdempotency
 ) -> Dataset:
     """Cells are read by the same rules as in a file. `null` is a missing value."""
     with tempfile.TemporaryFile() as file:
@@ -55,7 +55,7 @@ async def create_dataset_from_rows(
             await run_in_threadpool(file.write, chunk)
         parse = partial(parse_in_child, parse_rows, file, settings)
         async with request.app.state.parsers:
-            return await run_in_threadpool(store_once, database, attempt, parse, file)
+            return await run_in_threadpool(store_once, database, idempotency, parse, file)
 
 
 @router.get("/v1/datasets")

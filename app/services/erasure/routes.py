@@ -3,7 +3,7 @@ from sqlalchemy.orm import Session
 
 from app.infra.web.state import AppDatabase, AppSettings
 from app.services.access.guard import CurrentCaller, guarded_router, requires
-from app.services.access.idempotency import CurrentAttempt
+from app.services.access.idempotency import CurrentIdempotency
 from app.services.erasure import export
 from app.services.erasure.job import ERASURE
 from app.services.erasure.schemas import ErasureRequest, PersonalData, PersonRequest
@@ -18,7 +18,7 @@ router = guarded_router("Erasure")
 @router.post("/v1/erasures", status_code=202)
 @requires("admin")
 def start_erasure(
-    request: Request, body: ErasureRequest, queue: AppQueue, attempt: CurrentAttempt
+    request: Request, body: ErasureRequest, queue: AppQueue, idempotency: CurrentIdempotency
 ) -> Job:
     """Queues a job that removes a person's rows from every dataset and batch result.
 
@@ -32,8 +32,8 @@ def start_erasure(
         return body
 
     # A short id could be found from its digest by trying them all. The key is not in the database.
-    attempt = attempt.of(request.headers["authorization"].split()[-1])
-    return queue.submit(ERASURE, body, attempt, model=None, accept=accept)
+    idempotency = idempotency.of(request.headers["authorization"].split()[-1])
+    return queue.submit(ERASURE, body, idempotency, model=None, accept=accept)
 
 
 @router.post("/v1/erasures/export")

@@ -11,7 +11,7 @@ from app.engine.estimators.contract import Progress
 from app.services.datasets.stored import StoredTable
 from app.services.erasure.schemas import PersonRequest
 from app.tables.cells import read_label
-from app.tables.columns import fold
+from app.tables.columns import match_key
 
 if TYPE_CHECKING:
     import polars as pl
@@ -47,8 +47,8 @@ def find_person(
 
 
 def _find(table: "Table", request: PersonRequest) -> Finding:
-    key, wanted = fold(read_label(request.person) or ""), set(map(fold, request.columns))
-    named = [name for name in table.names if fold(name) in wanted]
+    key, wanted = match_key(read_label(request.person) or ""), set(map(match_key, request.columns))
+    named = [name for name in table.names if match_key(name) in wanted]
     # A score that equals a short id is a coincidence.
     worded = [column.name for column in table.columns if column.type in ("id", "text", "category")]
     matches, similar = {}, []
@@ -57,9 +57,9 @@ def _find(table: "Table", request: PersonRequest) -> Finding:
         alike = [
             label
             for label in labels.unique().to_list()
-            if label is not None and fold(label).lstrip("0") == key.lstrip("0")
+            if label is not None and match_key(label).lstrip("0") == key.lstrip("0")
         ]
-        same = [label for label in alike if fold(label) == key]
+        same = [label for label in alike if match_key(label) == key]
         if same:
             matches[name] = labels.is_in(same).fill_null(False).to_numpy()
         if name in named and len(same) < len(alike):

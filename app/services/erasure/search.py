@@ -22,7 +22,7 @@ from app.services.erasure.schemas import PersonRequest
 from app.services.jobs.kinds import InChild
 from app.services.registry.records import AliasRecord, VersionRecord
 from app.services.training.checks import renames_for
-from app.tables.columns import find_column, fold, match_headers
+from app.tables.columns import find_column, match_headers, match_key
 from app.tables.wording import counted, listed
 
 # The part of an erasure's progress that the search takes.
@@ -36,7 +36,7 @@ def check_columns(db: Session, request: PersonRequest) -> None:
     headers = _all_headers(db)
     if not headers:
         raise InvalidInputError("unknown_column", "There are no datasets, so no column to search.")
-    if not set(map(fold, headers)) & set(map(fold, request.columns)):
+    if not set(map(match_key, headers)) & set(map(match_key, request.columns)):
         find_column(headers, request.columns[0])
 
 
@@ -129,8 +129,8 @@ class Search:
         if not self._holders:
             message = f"No row has this id, in {counted(self.searched_count, 'dataset')} searched."
             yield Notice(code="person_not_found", message=message)
-        headers = set(map(fold, _all_headers(db)))
-        if unused := [name for name in self.request.columns if fold(name) not in headers]:
+        headers = set(map(match_key, _all_headers(db)))
+        if unused := [name for name in self.request.columns if match_key(name) not in headers]:
             yield Notice(code="column_not_found", message=f"No dataset has {listed(unused)}.")
         findings = self.findings.items()
         if skipped := [id for id, finding in findings if not finding.is_searched]:

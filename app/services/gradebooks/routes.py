@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from app.infra.web.paging import PageWindow
 from app.infra.web.state import AppDatabase, AppSettings
 from app.services.access.guard import CurrentCaller, guarded_router, requires
-from app.services.access.idempotency import CurrentAttempt
+from app.services.access.idempotency import CurrentIdempotency
 from app.services.datasets import service as datasets
 from app.services.datasets.intake import store_once
 from app.services.datasets.parsing import parse_in_child
@@ -44,7 +44,7 @@ async def create_dataset_from_oneroster(
     form: Annotated[BundleUpload, Form(media_type="multipart/form-data")],
     database: AppDatabase,
     settings: AppSettings,
-    attempt: CurrentAttempt,
+    idempotency: CurrentIdempotency,
 ) -> Dataset:
     """One row per student and class, with what was known of them before the target was due.
 
@@ -55,15 +55,15 @@ async def create_dataset_from_oneroster(
     def parse() -> tuple[str, StoredTable]:
         return name, parse_in_child(parse_bundle, form.file.file, settings, options)
 
-    attempt = attempt.of(form.name, options.model_dump(mode="json"))
+    idempotency = idempotency.of(form.name, options.model_dump(mode="json"))
     async with request.app.state.parsers:
-        return await run_in_threadpool(store_once, database, attempt, parse, form.file.file)
+        return await run_in_threadpool(store_once, database, idempotency, parse, form.file.file)
 
 
 @router.post("/v1/datasets/{id}/to-predict", status_code=201)
 @requires("train")
 def create_dataset_to_predict(
-    id: DatasetId, database: AppDatabase, attempt: CurrentAttempt
+    id: DatasetId, database: AppDatabase, idempotency: CurrentIdempotency
 ) -> Dataset:
     """A new dataset of a OneRoster dataset's active enrolments that have no final yet.
 
@@ -78,7 +78,7 @@ def create_dataset_to_predict(
             table, sources[id] = datasets.load_table(db, id), dataset.revision
         return f"{dataset.name} (to predict)", rows_to_predict(table)
 
-    return store_once(database, attempt, choose, sources=sources)
+    return store_once(database, idempotency, choose, sources=sources)
 
 
 @router.post("/v1/connections", status_code=201)
@@ -137,7 +137,7 @@ def delete_connection(id: ConnectionId, database: AppDatabase, caller: CurrentCa
 @router.post("/v1/connections/{id}/pulls", status_code=202)
 @requires("admin")
 def start_pull(
-    id: ConnectionId, body: PullRequest, queue: AppQueue, attempt: CurrentAttempt
+    id: ConnectionId, body: PullRequest, queue: AppQueue, idempotency: CurrentIdempotency
 ) -> Job:
     """Queues a job that makes the same dataset as a bundle would. Its `result` names it."""
 
@@ -145,13 +145,13 @@ def start_pull(
         connections.get_connection(db, id)
         return PullArguments(connection=id, **body.model_dump())
 
-    return queue.submit(PULL, body, attempt, model=None, accept=accept)
+    return queue.submit(PULL, body, idempotency, model=None, accept=accept)
 
 
 @router.post("/v1/connections/{id}/write-backs", status_code=202)
 @requires("admin")
 def start_write_back(
-    id: ConnectionId, body: WriteBackRequest, queue: AppQueue, attempt: CurrentAttempt
+    id: ConnectionId, body: WriteBackRequest, queue: AppQueue, idempotency: CurrentIdempotency
 ) -> Job:
     """Queues a job that writes a batch's predictions to the gradebook; by default, a dry run.
 
@@ -162,7 +162,7 @@ def start_write_back(
     return queue.submit(
         write_back.WRITE_BACK,
         body,
-        attempt,
+        idempotency,
         model=None,
         accept=lambda db: write_back.accept(db, request),
     )

@@ -24,7 +24,7 @@ from app.services.jobs.records import JobRecord
 from app.services.jobs.service import get_job
 from app.services.registry.records import VersionRecord
 from app.services.registry.versions import get_version
-from app.tables.columns import Column, fold
+from app.tables.columns import Column, match_key
 
 if TYPE_CHECKING:
     from app.services.gradebooks.sis.writing import Predictions
@@ -55,7 +55,7 @@ def accept(db: Session, request: WriteBackArguments) -> WriteBackArguments:
             "perhaps by an erasure. Score the dataset again, and write back the new batch.",
         ) from None
     target = batch.table.columns[-1].name
-    if fold(version.target) != fold(target):
+    if match_key(version.target) != match_key(target):
         raise InvalidInputError(
             "target_differs",
             f"The batch predicts {version.target!r}, and its dataset was made for {target!r}. "

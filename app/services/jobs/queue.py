@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from app.infra.database.connection import Database
 from app.infra.errors import BusyError
 from app.infra.settings import Settings
-from app.services.access.idempotency import Attempt
+from app.services.access.idempotency import IdempotentRequest
 from app.services.events.service import record_event
 from app.services.jobs.kinds import JobKind
 from app.services.jobs.records import JobRecord
@@ -43,23 +43,25 @@ class JobQueue:
         self,
         kind: JobKind[Any, Any],
         request: BaseModel,
-        attempt: Attempt,
+        idempotency: IdempotentRequest,
         *,
         model: str | None,
         accept: Callable[[Session], BaseModel],
     ) -> Job:
         """`accept` checks what can be checked at once, and gives the job's arguments."""
-        attempt = attempt.of(request.model_dump(mode="json"))
+        idempotency = idempotency.of(request.model_dump(mode="json"))
         with self._database.read() as db:
-            if earlier := attempt.earlier_resource(db):
+            if earlier := idempotency.earlier_resource(db):
                 return Job.model_validate(get_job(db, earlier))
             arguments = accept(db).model_dump(mode="json", exclude_unset=True)
         with self._database.write() as db:
-            if earlier := attempt.earlier_resource(db):
+            if earlier := idempotency.earlier_resource(db):
                 return Job.model_validate(get_job(db, earlier))
-            job = JobRecord(kind=kind.name, model=model, key_id=attempt.key_id, arguments=arguments)
+            job = JobRecord(
+                kind=kind.name, model=model, key_id=idempotency.key_id, arguments=arguments
+            )
             self._enqueue(db, job)
-            attempt.remember(db, job.id)
+            idempotency.remember(db, job.id)
         self._wake()
         return Job.model_validate(job)
 

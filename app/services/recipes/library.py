@@ -13,7 +13,7 @@ from app.infra.errors import InvalidInputError, NotFoundError
 from app.infra.notices import Notice
 from app.infra.settings import Settings
 from app.infra.web.problems import invalid_fields
-from app.predictors.inputs.coding import Headed
+from app.predictors.inputs.coding import NamedColumn
 from app.services.recipes.recipe import Recipe
 
 Language = Literal["en", "zh"]
@@ -109,6 +109,6 @@ def _read(name: str, file: Traversable) -> Recipe:
         ) from None
 
 
-def _header(column: Headed, language: Language) -> str:
+def _header(column: NamedColumn, language: Language) -> str:
     chinese = (header for header in column.headers if not header.isascii())
     return next(chinese, column.name) if language == "zh" else column.name

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from app.predictors.inputs.coding import Coding, Headed, Input
+from app.predictors.inputs.coding import Coding, Input, NamedColumn
 
 
 class Recipe(BaseModel):
@@ -24,18 +24,18 @@ class Recipe(BaseModel):
     faithful: dict[str, dict[str, JsonValue]] = Field(
         {}, description="The paper's own `params`, by algorithm."
     )
-    row_label: Headed | None = Field(
+    row_label: NamedColumn | None = Field(
         None, description="The column that tells rows apart: an id or, for a forecast, the period."
     )
     inputs: tuple[Input, ...] = ()
-    target: Headed
+    target: NamedColumn
     failing_classes: tuple[str, ...] = Field(
         (), description="The target's labels that mean a need for help. That class is flagged."
     )
     drop_all_zero: bool = Field(False, description="Skip rows whose inputs are all 0.")
     drop_all_full_marks: bool = Field(False, description="Skip rows that are all full marks.")
 
-    def columns(self) -> Iterator[Headed]:
+    def columns(self) -> Iterator[NamedColumn]:
         """Every column that it may read, in the order of its template."""
         if self.row_label:
             yield self.row_label

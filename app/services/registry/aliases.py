@@ -7,7 +7,7 @@ from app.infra.database import changes
 from app.infra.errors import ConflictError, NotFoundError
 from app.services.events.service import record_event
 from app.services.registry.records import AliasRecord, ModelRecord, VersionRecord
-from app.services.registry.versions import require_model
+from app.services.registry.versions import check_model_exists
 
 PRODUCTION = "production"
 HISTORY_LENGTH = 50
@@ -15,7 +15,7 @@ HISTORY_LENGTH = 50
 
 def get_alias(db: Session, model: str, name: str) -> AliasRecord:
     if (alias := db.get(AliasRecord, (model, name))) is None:
-        require_model(db, model)
+        check_model_exists(db, model)
         raise NotFoundError("alias_not_found", f"The model {model!r} has no alias {name!r}.")
     return alias
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.infra.database import changes
 from app.infra.database.connection import Database
-from app.infra.database.lookups import Lookups
+from app.infra.database.lookups import LookupCache
 from app.infra.errors import InvalidInputError, NotFoundError, ScorecastError
 from app.infra.settings import MEGABYTE, Settings
 from app.predictors.artifact import Artifact
@@ -60,7 +60,7 @@ def open_version(name: str, number: int, artifact_bytes: bytes) -> LoadedVersion
 class ModelCache:
     """Used from the event loop only. A version never changes; what an alias means does."""
 
-    def __init__(self, database: Database, lookups: Lookups, settings: Settings) -> None:
+    def __init__(self, database: Database, lookups: LookupCache, settings: Settings) -> None:
         self._database = database
         self._lookups = lookups
         self._capacity = settings.model_cache_mb * MEGABYTE

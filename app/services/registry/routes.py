@@ -53,7 +53,7 @@ def list_models(database: AppDatabase, caller: CurrentCaller, window: PageWindow
 def get_model(name: ModelInPath, database: AppDatabase) -> Model:
     """Its aliases and its latest version's number."""
     with database.read() as db:
-        versions.require_model(db, name)
+        versions.check_model_exists(db, name)
         return views.describe_models(db, [name])[0]
 
 
@@ -71,7 +71,7 @@ def list_versions(name: ModelInPath, database: AppDatabase, window: PageWindow) 
     """Newest first."""
     query = select(VersionRecord).filter_by(model=name).options(undefer_group("documents"))
     with database.read() as db:
-        versions.require_model(db, name)
+        versions.check_model_exists(db, name)
         page, total = window.of(db, query.order_by(VersionRecord.number.desc()))
         return VersionPage(items=views.describe_versions(db, name, page), total=total)
 

@@ -79,7 +79,7 @@ def model_exists(db: Session, name: str) -> bool:
     return db.scalar(select(VersionRecord.id).filter_by(model=name).limit(1)) is not None
 
 
-def require_model(db: Session, name: str) -> None:
+def check_model_exists(db: Session, name: str) -> None:
     if not model_exists(db, name):
         raise NotFoundError("model_not_found", f"There is no model {name!r}. Train it first.")
 
@@ -92,7 +92,7 @@ def get_version(db: Session, name: str, reference: str) -> VersionRecord:
     else:
         version = db.scalar(versions.join(AliasRecord).where(AliasRecord.name == reference))
     if version is None:
-        require_model(db, name)
+        check_model_exists(db, name)
         raise NotFoundError(
             "version_not_found", f"The model {name!r} has no version or alias {reference!r}."
         )
@@ -130,7 +130,7 @@ def delete_version(db: Session, version: VersionRecord, *, by: str) -> None:
 
 
 def delete_model(db: Session, name: str, *, by: str) -> None:
-    require_model(db, name)
+    check_model_exists(db, name)
     # A training that finished afterwards would bring the model back.
     cancel_jobs_of_model(db, name, by=by)
     db.execute(delete(AliasRecord).where(AliasRecord.model == name))

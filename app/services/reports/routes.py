@@ -53,7 +53,7 @@ async def get_card(
 ) -> Response:
     """One printable file: data, method, metrics, plots, subgroups, exclusions and limits."""
     if rows:
-        caller.require_role("train")
+        caller.authorise_role("train")
 
     def draw() -> str:
         with database.read() as db:
@@ -100,7 +100,7 @@ async def get_plot(
 ) -> Response:
     """One plot as SVG. Those that show single rows need the role `train`."""
     if PLOTS[plot].shows_rows:
-        caller.require_role("train")
+        caller.authorise_role("train")
 
     def draw() -> str:
         with database.read() as db:

@@ -13,13 +13,13 @@ from app.services.registry import versions, views
 from app.services.registry.records import ARTIFACT, VersionBlobRecord
 from app.services.reports.card import write_card
 from app.services.reports.plots.catalog import PLOTS, PlotName, plots_of
-from app.services.reports.plots.subject import Subject
+from app.services.reports.plots.subject import PlotData
 from app.services.serving.forecasts.schemas import ForecastRequest
 
 PRELOAD = (__name__, "app.services.reports.plots.drawing")
 
 
-def find_subjects(db: Session, name: str, version: str, against: str | None) -> list[Subject]:
+def find_subjects(db: Session, name: str, version: str, against: str | None) -> list[PlotData]:
     """The version and, if there is one, the version to overlay. Their blobs are not read."""
     first = _find_subject(db, name, version)
     if against is None:
@@ -34,14 +34,14 @@ def find_subjects(db: Session, name: str, version: str, against: str | None) -> 
     return [first, second]
 
 
-def require_plot(plot: PlotName, subjects: Sequence[Subject]) -> None:
+def require_plot(plot: PlotName, subjects: Sequence[PlotData]) -> None:
     if plot not in (available := plots_of(*subjects, with_rows=True)):
         raise NotFoundError(
             "plot_not_found", f"This version has no plot {plot!r}. It has {', '.join(available)}."
         )
 
 
-def with_blobs(db: Session, subject: Subject, plots: Sequence[PlotName]) -> Subject:
+def with_blobs(db: Session, subject: PlotData, plots: Sequence[PlotName]) -> PlotData:
     name, number = subject.version.model, subject.version.version
     owner = versions.get_version(db, name, str(number)).id
     blobs = {
@@ -54,11 +54,11 @@ def with_blobs(db: Session, subject: Subject, plots: Sequence[PlotName]) -> Subj
     return replace(subject, blobs=blobs)
 
 
-def draw_plot(plot: PlotName, subjects: Sequence[Subject], settings: Settings) -> str:
+def draw_plot(plot: PlotName, subjects: Sequence[PlotData], settings: Settings) -> str:
     return child_process.run(_limits(settings), _draw_plot, plot, subjects)
 
 
-def draw_card(plots: Sequence[PlotName], subject: Subject, settings: Settings) -> str:
+def draw_card(plots: Sequence[PlotName], subject: PlotData, settings: Settings) -> str:
     return child_process.run(_limits(settings), _draw_card, plots, subject)
 
 
@@ -66,13 +66,13 @@ def draw_sent_series(body: bytes, settings: Settings) -> str:
     return child_process.run(_limits(settings), _draw_sent_series, body)
 
 
-def _find_subject(db: Session, name: str, reference: str) -> Subject:
+def _find_subject(db: Session, name: str, reference: str) -> PlotData:
     record = versions.get_version(db, name, reference)
     curves = versions.read_curves(db, record)
-    return Subject(views.describe_versions(db, name, [record])[0], curves)
+    return PlotData(views.describe_versions(db, name, [record])[0], curves)
 
 
-def _question(subject: Subject) -> dict[str, object]:
+def _question(subject: PlotData) -> dict[str, object]:
     """What a version answers."""
     fields = subject.version.model_dump(
         include={"task", "target", "pass_mark", "classes", "positive_class"}
@@ -84,13 +84,13 @@ def _limits(settings: Settings) -> child_process.Limits:
     return child_process.Limits("Drawing", "PLOT", settings.plot_seconds, settings.plot_memory_mb)
 
 
-def _draw_plot(plot: PlotName, subjects: Sequence[Subject]) -> str:
+def _draw_plot(plot: PlotName, subjects: Sequence[PlotData]) -> str:
     from app.services.reports.plots import drawing
 
     return drawing.draw(plot, subjects)
 
 
-def _draw_card(plots: Sequence[PlotName], subject: Subject) -> str:
+def _draw_card(plots: Sequence[PlotName], subject: PlotData) -> str:
     return write_card(subject.version, {plot: _draw_plot(plot, [subject]) for plot in plots})
 
 

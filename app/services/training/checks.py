@@ -12,7 +12,7 @@ from app.services.datasets.records import DatasetRecord
 from app.services.datasets.service import columns_of, get_dataset
 from app.services.training.resolution import resolve, respellings
 from app.services.training.schemas import TrainingRequest
-from app.tables.columns import Column, find_column, fold, renamed_columns
+from app.tables.columns import Column, find_column, match_key, renamed_columns
 
 
 def check_request(db: Session, request: TrainingRequest, settings: Settings) -> TrainingRequest:
@@ -43,8 +43,8 @@ def check_request(db: Session, request: TrainingRequest, settings: Settings) -> 
 
 def renames_for(headers: Iterable[str], mapping: Mapping[str, str]) -> dict[str, str]:
     """The part of a `columns` mapping that concerns one of several datasets."""
-    by_key = {fold(old): new for old, new in mapping.items()}
-    return {header: by_key[fold(header)] for header in headers if fold(header) in by_key}
+    by_key = {match_key(old): new for old, new in mapping.items()}
+    return {header: by_key[match_key(header)] for header in headers if match_key(header) in by_key}
 
 
 def _headers(datasets: Sequence[DatasetRecord]) -> list[str]:

@@ -1,6 +1,6 @@
 from app.infra.web.state import AppSettings
 from app.services.access.guard import CurrentCaller, guarded_router, requires
-from app.services.access.idempotency import CurrentAttempt
+from app.services.access.idempotency import CurrentIdempotency
 from app.services.jobs.queue import AppQueue
 from app.services.jobs.schemas import Job
 from app.services.training.checks import check_request
@@ -16,18 +16,18 @@ def start_training(
     body: TrainingRequest,
     queue: AppQueue,
     caller: CurrentCaller,
-    attempt: CurrentAttempt,
+    idempotency: CurrentIdempotency,
     settings: AppSettings,
 ) -> Job:
     """Queues a job whose `result` names the new version. A new name creates the model.
 
     A model's first version takes the alias `production`.
     """
-    caller.require_model(body.model)
+    caller.authorise_model(body.model)
     return queue.submit(
         TRAINING,
         body,
-        attempt,
+        idempotency,
         model=body.model,
         accept=lambda db: check_request(db, body, settings),
     )

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.infra.database import changes
 from app.infra.database.connection import Database
-from app.infra.database.outages import patiently
+from app.infra.database.outages import retry_through_outage
 from app.infra.settings import Settings
 from app.services.jobs.queue import dbos_client
 from app.services.webhooks import messages, service
@@ -23,7 +23,7 @@ POLL_SECONDS = 0.5
 logger = logging.getLogger(__name__)
 
 
-class Courier:
+class Dispatcher:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
         self._settings = settings
@@ -113,9 +113,9 @@ class Courier:
                 if current := find(db):
                     self._settle(db, *current, outcome)
 
-        if found := patiently(read):
+        if found := retry_through_outage(read):
             outcome = send(*found, self._settings)
-            patiently(write)
+            retry_through_outage(write)
 
     def _settle(
         self, db: Session, webhook: WebhookRecord, delivery: DeliveryRecord, outcome: Outcome

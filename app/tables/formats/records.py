@@ -9,7 +9,7 @@ import polars as pl
 from app.infra.errors import InvalidInputError
 from app.infra.settings import Settings
 from app.tables.cells import clean_text
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.grid import THREE_DECIMALS, cell_text, check_size
 
 PARQUET_SIGNATURE = b"PAR1"
@@ -46,7 +46,7 @@ def json_columns(
     first_with_name: dict[str, int] = {}
     for key in keys:
         cells = [_json_text(row.get(key), number, key) for number, row in enumerate(rows, start=1)]
-        twin = first_with_name.setdefault(fold(clean_text(key)), len(columns))
+        twin = first_with_name.setdefault(match_key(clean_text(key)), len(columns))
         # "Score" in some rows and "score" in others are one column; in one row, they are two.
         if twin < len(columns) and not any(
             a and b for a, b in zip(columns[twin], cells, strict=True)

@@ -19,7 +19,7 @@ from python_calamine import (
 from app.infra.errors import InvalidInputError
 from app.infra.notices import Notice
 from app.infra.settings import Settings
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.formats.archives import check_unpacked_size
 from app.tables.formats.xlsx import apply_number_formats, check_sheet_extent
 from app.tables.grid import Grid, cell_text, check_extent, text_frame
@@ -93,12 +93,12 @@ def _choose_sheet(
     if wanted is not None:
         names = [sheet.name for sheet in worksheets]
         by_key = {str(number): name for number, name in enumerate(names, start=1)}
-        by_key |= {fold(name): name for name in names}
-        if fold(wanted) not in by_key:
+        by_key |= {match_key(name): name for name in names}
+        if match_key(wanted) not in by_key:
             raise InvalidInputError(
                 "unknown_sheet", f"There is no sheet {wanted!r}. The sheets are {listed(names)}."
             )
-        return load(by_key[fold(wanted)]), []
+        return load(by_key[match_key(wanted)]), []
     loaded = (load(sheet.name) for sheet in worksheets)
     filled = [sheet for sheet in loaded if sheet.height]
     if not filled:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from app.tables.cells import clean_text, is_no_score
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.options import DateOrder
 from app.tables.vocabulary import MONTHS
 
@@ -68,7 +68,7 @@ def _iso_moments(cells: pl.Series) -> pl.Series:
 
 
 def _match(text: str) -> dict[str, str] | None:
-    key = fold(clean_text(text))
+    key = match_key(clean_text(text))
     match = next((match for layout in _LAYOUTS if (match := layout.fullmatch(key))), None)
     if match is None:
         return None

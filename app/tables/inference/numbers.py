@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from app.infra.errors import InvalidInputError
 from app.infra.notices import Notice
 from app.tables.cells import LARGEST_NUMBER, DecimalMark, WrittenNumber, is_no_score, parse_number
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.grid import THREE_DECIMALS
 from app.tables.profiling import level_counts
 from app.tables.vocabulary import SIGNS_OF_NUMBER
@@ -193,4 +193,4 @@ def _words(counts: dict[str, int]) -> dict[str, int]:
 
 
 def _is_word(text: str) -> bool:
-    return not is_no_score(text) and fold(text).lstrip("+-") not in _NOT_FINITE
+    return not is_no_score(text) and match_key(text).lstrip("+-") not in _NOT_FINITE

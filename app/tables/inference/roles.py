@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.tables import vocabulary
-from app.tables.columns import ColumnType, fold
+from app.tables.columns import ColumnType, match_key
 
 Role = Literal["person_id", "person", "name", "row_number", "code", "date", "tally"]
 
@@ -34,7 +34,7 @@ _MAX_CATEGORIES = 1000
 def header_role(header: str) -> Role | None:
     """What a header says that its column is."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", header))
-    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"^\[\d+\]|\(.*\)$", "", fold(spaced))))
+    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"^\[\d+\]|\(.*\)$", "", match_key(spaced))))
     if not words:
         return "row_number" if header.strip() in ("#", "№") else None
     return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, words)), None)
@@ -75,7 +75,7 @@ def words_type(sample: list[str], distinct: int, rows: int, role: Role | None) -
         return "id" if codes and role == "person" else "text"
     if _most(sample, r"\S+@\S+\.\w+"):
         return "id"
-    if distinct <= _MAX_CATEGORIES and all(_is_period(fold(text)) for text in sample):
+    if distinct <= _MAX_CATEGORIES and all(_is_period(match_key(text)) for text in sample):
         return "category"
     if not _mostly_distinct(distinct, rows):
         return "category"

@@ -10,9 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.infra.errors import InvalidInputError
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.inference.roles import header_role
-from app.tables.layout.rows import Row, filled_counts, look_at
+from app.tables.layout.rows import Row, filled_counts, inspect_rows
 from app.tables.vocabulary import ANNOTATION, GROUP_HEADING, NAMES_TOO, NOTE, TEST_STUDENTS, UNITS
 
 EDGE_ROWS = 40
@@ -38,7 +38,7 @@ class Body:
 
     @cached_property
     def bottom(self) -> list[Row]:
-        return look_at(self.cells, self.indices[-EDGE_ROWS:])
+        return inspect_rows(self.cells, self.indices[-EDGE_ROWS:])
 
     @cached_property
     def usual(self) -> frozenset[int]:
@@ -77,7 +77,7 @@ class Body:
         picked = mask.fill_null(False).to_numpy() if isinstance(mask, pl.Series) else mask
         indices = self.indices[picked[self.indices]]
         return (
-            look_at(self.cells, indices)
+            inspect_rows(self.cells, indices)
             if len(indices) * self.cells.width <= _MAX_ODD_CELLS
             else []
         )
@@ -110,7 +110,7 @@ def repeats(body: Body, above: Sequence[Row]) -> list[int]:
 def preview_accounts(body: Body) -> list[int]:
     found = []
     for row in body.bottom:
-        texts = [fold(row.cells[column]) for column in sorted(row.words)]
+        texts = [match_key(row.cells[column]) for column in sorted(row.words)]
         if TEST_STUDENTS.intersection([*texts, " ".join(texts[:2])]):
             found.append(row.index)
     return found
@@ -159,11 +159,11 @@ def refuse_second_table(body: Body, left_out: NDArray[np.bool_], kept: NDArray[n
 
 def _is_annotation_label(body: Body, row: Row, column: int) -> bool:
     text = row.cells[column]
-    if not re.fullmatch(ANNOTATION, fold(text).rstrip(":")):
+    if not re.fullmatch(ANNOTATION, match_key(text).rstrip(":")):
         return False
     if sum(other.cells[column] == text for other in body.top) > 1:
         return False  # A category, as in a long table with a row for Weight.
-    leads = column == min(row.filled) and fold(text) not in NAMES_TOO
+    leads = column == min(row.filled) and match_key(text) not in NAMES_TOO
     return leads or (column not in body.measures and body.is_nobody(row, column))
 
 
@@ -201,7 +201,7 @@ def _is_note(body: Body, row: Row, *, set_apart: bool) -> bool:
     if not row.words:
         return False
     first = min(row.filled)
-    announced = row.is_labelled or bool(re.match(NOTE, fold(row.first)))
+    announced = row.is_labelled or bool(re.match(NOTE, match_key(row.first)))
     recurs = sum(other.first == row.first for other in body.top) > 1 and not row.is_labelled
     if recurs or (body.top and all(other.is_labelled for other in body.top[:3])):
         announced = False  # The data itself reads that way.
@@ -218,7 +218,7 @@ def _is_note(body: Body, row: Row, *, set_apart: bool) -> bool:
 
 
 def _names_group(row: Row) -> bool:
-    return bool(re.fullmatch(GROUP_HEADING, fold(row.first)))
+    return bool(re.fullmatch(GROUP_HEADING, match_key(row.first)))
 
 
 def _is_bracketed(text: str) -> bool:
@@ -226,4 +226,4 @@ def _is_bracketed(text: str) -> bool:
 
 
 def _is_unit(text: str) -> bool:
-    return fold(text) in UNITS or _is_bracketed(text)
+    return match_key(text) in UNITS or _is_bracketed(text)

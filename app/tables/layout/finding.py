@@ -20,7 +20,7 @@ from app.tables.layout.body import (
     repeats,
 )
 from app.tables.layout.header import column_names, find_header, join_levels
-from app.tables.layout.rows import Row, filled_counts, look_at, numeric_columns
+from app.tables.layout.rows import Row, filled_counts, inspect_rows, numeric_columns
 from app.tables.layout.summaries import summaries
 from app.tables.options import ReadOptions, Source
 from app.tables.wording import counted, row_list
@@ -39,7 +39,7 @@ class TextTable:
     notices: list[Notice]
 
 
-class _Ledger:
+class _RowLedger:
     """Which rows are left out, and why."""
 
     def __init__(self, height: int, keep_rows: Sequence[int]) -> None:
@@ -66,7 +66,7 @@ def find_table(grid: Grid, options: ReadOptions) -> TextTable:
     blank = first_cells.is_null().to_numpy()
     if blank.all():
         raise InvalidInputError("empty_file", "The file is empty. Export it again.")
-    ledger = _Ledger(height + grid.blank_tail, options.keep_rows)
+    ledger = _RowLedger(height + grid.blank_tail, options.keep_rows)
     ledger.leave_out(_within(options.skip_rows, height) - 1, "skipped_rows", "in `skip_rows`")
     if options.last_row is not None:
         beyond = np.arange(min(options.last_row, height), height)
@@ -79,7 +79,7 @@ def find_table(grid: Grid, options: ReadOptions) -> TextTable:
         start = _end_of_long_preamble(cells, indices[:_MAX_PREAMBLE])
     else:
         start = min(options.header_row, height + 1) - 1
-    head = look_at(cells, indices[indices >= start][:EDGE_ROWS])
+    head = inspect_rows(cells, indices[indices >= start][:EDGE_ROWS])
     if not head:
         raise _no_rows()
     levels = find_header(head, numeric_columns(head), options)
@@ -94,7 +94,7 @@ def find_table(grid: Grid, options: ReadOptions) -> TextTable:
 
     indices = indices[indices > last]
     top = [row for row in head if row.index > last]
-    top += look_at(cells, indices[len(top) : EDGE_ROWS // 2])
+    top += inspect_rows(cells, indices[len(top) : EDGE_ROWS // 2])
     body = Body(cells, indices, first_cells, blank, titles, top, numeric_columns(top))
     _leave_out_extras(body, [row for row in head if row.index <= last], ledger)
     if grid.lengths is not None and levels:
@@ -128,7 +128,7 @@ def _end_of_long_preamble(cells: pl.DataFrame, indices: NDArray[np.int64]) -> in
     return int(indices[first - EDGE_ROWS // 4]) if is_long else 0
 
 
-def _leave_out_extras(body: Body, above: Sequence[Row], ledger: _Ledger) -> None:
+def _leave_out_extras(body: Body, above: Sequence[Row], ledger: _RowLedger) -> None:
     ledger.leave_out(repeats(body, above), "repeated_header", "the header or title again")
     ledger.leave_out(annotations(body), "annotation_rows", "units, dates or points possible")
     ledger.leave_out(preview_accounts(body), "test_student", "the platform's test student")
@@ -146,7 +146,7 @@ def _leave_out_extras(body: Body, above: Sequence[Row], ledger: _Ledger) -> None
 
 
 def _check_lengths(
-    lengths: NDArray[np.int64], body: Body, expected: int, options: ReadOptions, ledger: _Ledger
+    lengths: NDArray[np.int64], body: Body, expected: int, options: ReadOptions, ledger: _RowLedger
 ) -> None:
     """A line with a cell too many or too few may have its values under the wrong names."""
     data = body.indices[~ledger.left_out[body.indices]]
@@ -158,7 +158,9 @@ def _check_lengths(
         overflows = _first_cells(body.cells[long, expected:]).is_not_null().to_numpy()
         # An empty extra cell is harmless, unless the line was pushed right into an empty last one.
         odd = long[~overflows & (lengths[long] > usual)]
-        shifted = [row.index for row in look_at(body.cells, odd[:1000]) if row.words & body.numeric]
+        shifted = [
+            row.index for row in inspect_rows(body.cells, odd[:1000]) if row.words & body.numeric
+        ]
         long = np.union1d(long[overflows], np.array(shifted, np.int64))
         ledger.note(np.setdiff1d(odd, long), "long_rows", "Ignored empty extra cells in {rows}.")
     if len(long) and options.long_rows == "refuse":

@@ -9,7 +9,7 @@ from statistics import median_high
 from app.infra.errors import InvalidInputError
 from app.infra.notices import Notice
 from app.tables.cells import clean_text
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.inference.roles import header_role
 from app.tables.layout.rows import Row
 from app.tables.options import ReadOptions
@@ -63,12 +63,18 @@ def join_levels(levels: Sequence[Row], width: int) -> list[str]:
 
 
 def column_names(titles: Sequence[str], options: ReadOptions) -> tuple[list[str], list[Notice]]:
-    """Names that differ under `fold`. Repeats are refused unless the options allow numbering."""
+    """Names with different `match_key`s. Repeats are refused unless the options number them."""
     tidy = [" ".join(clean_text(title).split())[:_MAX_NAME] for title in titles]
-    counts = Counter(fold(title) for title in tidy if title)
-    repeated = list({fold(title): title for title in tidy if counts[fold(title)] > 1}.values())
+    counts = Counter(match_key(title) for title in tidy if title)
+    repeated = list(
+        {match_key(title): title for title in tidy if counts[match_key(title)] > 1}.values()
+    )
     if repeated and not options.rename_duplicates:
-        places = [str(at + 1) for at, title in enumerate(tidy) if fold(title) == fold(repeated[0])]
+        places = [
+            str(at + 1)
+            for at, title in enumerate(tidy)
+            if match_key(title) == match_key(repeated[0])
+        ]
         raise InvalidInputError(
             "duplicate_columns",
             f"Duplicate header: columns {listed(places, quote=False)} are all named "
@@ -80,10 +86,10 @@ def column_names(titles: Sequence[str], options: ReadOptions) -> tuple[list[str]
     for position, title in enumerate(tidy, start=1):
         name = stem = title or f"column_{position}"
         copy = 1
-        while fold(name) in names or (name != title and fold(name) in counts):
+        while match_key(name) in names or (name != title and match_key(name) in counts):
             copy += 1
             name = f"{stem}_{copy}"
-        names[fold(name)] = name
+        names[match_key(name)] = name
         if name != title:
             invented.append(name)
     message = f"Columns without a name of their own are called {listed(invented)}."
@@ -137,7 +143,7 @@ def _completes(upper: Row, levels: Sequence[Row]) -> bool:
         return False
     named = frozenset().union(*(level.filled for level in levels))
     merged_down = any(upper.cells[column] == lower.cells[column] for column in upper.filled)
-    titles = [fold(title) for title in join_levels(levels, len(lower.cells)) if title]
+    titles = [match_key(title) for title in join_levels(levels, len(lower.cells)) if title]
     needed = bool(upper.filled - named) or merged_down or len(set(titles)) < len(titles)
     return needed and len(upper.filled) > 1
 
@@ -153,7 +159,7 @@ def _with_lower_levels(
         under_group = any(column > min(named) for column in own - named)
         always_filled = frozenset.intersection(*(other.filled for other in rest[at + 1 : at + 4]))
         leaves_gaps = bool((named & always_filled) - own)
-        if row.index != upper.index + 1 or re.fullmatch(ANNOTATION, fold(row.first)):
+        if row.index != upper.index + 1 or re.fullmatch(ANNOTATION, match_key(row.first)):
             break
         if row.words & own & numeric and not row.numbers & own:
             is_level = under_group or (upper.has_repeats and len(levels) == 1)
@@ -168,7 +174,7 @@ def _with_lower_levels(
 def _describes(row: Row, numeric: frozenset[int]) -> bool:
     """Whether it gives units, which come under a header and never replace it."""
     cells = [row.cells[column] for column in row.words & numeric]
-    return all(fold(cell).strip("()[]") in UNITS for cell in cells) and len(cells) > 1
+    return all(match_key(cell).strip("()[]") in UNITS for cell in cells) and len(cells) > 1
 
 
 def _is_data(row: Row, below: Sequence[Row], numeric: frozenset[int]) -> bool:

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.tables.cells import clean_text, parse_number
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.vocabulary import NO_SCORE
 
 Kind = Literal["blank", "marker", "number", "word"]
@@ -45,7 +45,7 @@ class Row:
 
     @property
     def has_repeats(self) -> bool:
-        return len({fold(self.cells[column]) for column in self.filled}) < len(self.filled)
+        return len({match_key(self.cells[column]) for column in self.filled}) < len(self.filled)
 
     @property
     def is_labelled(self) -> bool:
@@ -62,7 +62,7 @@ class Row:
         return bool(self.words & numeric) and not self.numbers & numeric
 
 
-def look_at(cells: pl.DataFrame, indices: Iterable[int]) -> list[Row]:
+def inspect_rows(cells: pl.DataFrame, indices: Iterable[int]) -> list[Row]:
     indices = [int(index) for index in indices]
     rows = []
     for index, raw in zip(indices, cells[indices].rows() if indices else [], strict=True):
@@ -99,6 +99,6 @@ def _kind(text: str) -> Kind:
 def _written_kind(text: str) -> Kind:
     if not text:
         return "blank"
-    if fold(text) in NO_SCORE or fold(text) in ("nan", "inf", "-inf"):
+    if match_key(text) in NO_SCORE or match_key(text) in ("nan", "inf", "-inf"):
         return "marker"
     return "number" if parse_number(text) else "word"

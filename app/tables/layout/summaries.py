@@ -8,7 +8,7 @@ from typing import SupportsFloat
 import numpy as np
 from numpy.typing import NDArray
 
-from app.tables.columns import fold
+from app.tables.columns import match_key
 from app.tables.inference.numbers import Floats, parse_numbers
 from app.tables.layout.body import Body
 from app.tables.layout.rows import Row
@@ -122,7 +122,7 @@ def _labelled_rows(body: Body) -> dict[tuple[str, str], list[tuple[Row, int]]]:
         column = min(row.words)
         if _holds_ratings(body, column):
             continue
-        label = _DECORATION.sub("", fold(row.cells[column]))
+        label = _DECORATION.sub("", match_key(row.cells[column]))
         for statistic, pattern in SUMMARIES.items():
             if re.fullmatch(pattern, label):
                 by_label[label, statistic].append((row, column))
@@ -150,7 +150,7 @@ def _sums_up(body: Body, numbers: _Numbers, row: Row, above: NDArray[np.int64]) 
     # A row with its own id, or with a label that data rows have too, is somebody's.
     if text and body.identity & row.filled == {label} and not _is_level(body, label, text):
         for name, words in SUMMARY_WORDS.items():
-            likely[name] |= bool(re.search(words, fold(text))) or numbers.stands_out(row, name)
+            likely[name] |= bool(re.search(words, match_key(text))) or numbers.stands_out(row, name)
     return any(numbers.agree(row, name, above) for name in likely if likely[name])
 
 

@@ -11,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 
 from app.engine.ensemble import Ensemble, params_model
 from app.engine.estimators.contract import no_progress
-from app.engine.validation.cross_validation import learn
-from app.engine.validation.splitting import by_cohort, k_folds, last_rows
+from app.engine.validation.cross_validation import cross_validate
+from app.engine.validation.splitting import by_cohort, last_rows, stratified_group_k_fold
 
 
 def table(outputs, rows=90, columns=3, seed=0):
@@ -26,10 +26,10 @@ def table(outputs, rows=90, columns=3, seed=0):
 
 
 def run(X, y, folds=None, algorithm="auto", effort="fast", progress=no_progress, **settings):
-    return learn(
+    return cross_validate(
         X,
         y,
-        folds or k_folds(y, 3, None, np.random.default_rng(0)),
+        folds or stratified_group_k_fold(y, 3, None, np.random.default_rng(0)),
         algorithm=algorithm,
         params=params_model(algorithm)(**settings),
         effort=effort,
@@ -41,7 +41,7 @@ def run(X, y, folds=None, algorithm="auto", effort="fast", progress=no_progress,
 
 def test_held_out_predictions_match_a_scikit_learn_pipeline():
     X, y = table(1)
-    folds = k_folds(y, 5, None, np.random.default_rng(0))
+    folds = stratified_group_k_fold(y, 5, None, np.random.default_rng(0))
     learned = run(X, y, folds, "linear", penalty=2, scaling="standard")
     oracle = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler(), Ridge(2))
     expected = cross_val_predict(oracle, X, y[:, 0], cv=[(f.train, f.test) for f in folds])
@@ -56,7 +56,7 @@ def test_held_out_predictions_match_a_scikit_learn_pipeline():
 def test_auto_beats_a_linear_model_repeats_itself_and_survives_storage(outputs):
     X, y = table(outputs)
     new, truth = table(outputs, rows=500, seed=1)
-    folds = k_folds(y, 3, None, np.random.default_rng(0))
+    folds = stratified_group_k_fold(y, 3, None, np.random.default_rng(0))
     shares = []
     learned = run(X, y, folds, progress=shares.append)
     answers = learned.ensemble.predict(new)

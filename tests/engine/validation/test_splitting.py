@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from app.engine.validation.splitting import by_cohort, inner_folds, k_folds, last_rows
+from app.engine.validation.splitting import (
+    by_cohort,
+    inner_folds,
+    last_rows,
+    stratified_group_k_fold,
+)
 from app.infra.errors import InvalidInputError
 
 
@@ -12,7 +17,7 @@ def test_every_row_is_tested_once_and_no_group_straddles(seed):
     n = rng.integers(20, 200)
     y = rng.normal(size=(n, 1)) if seed % 2 else np.eye(3)[rng.integers(3, size=n)]
     groups = rng.integers(rng.integers(3, n), size=n) * 7
-    folds = k_folds(y, 5, groups, rng)
+    folds = stratified_group_k_fold(y, 5, groups, rng)
 
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(n))
     for fold in [*folds, *inner_folds(folds[0], y, 3, rng)]:
@@ -23,7 +28,10 @@ def test_every_row_is_tested_once_and_no_group_straddles(seed):
 def test_each_class_is_spread_evenly():
     y = np.eye(3)[np.repeat([0, 1, 2], [83, 15, 2])]
     counts = np.array(
-        [y[f.test].sum(axis=0) for f in k_folds(y, 5, None, np.random.default_rng(0))]
+        [
+            y[f.test].sum(axis=0)
+            for f in stratified_group_k_fold(y, 5, None, np.random.default_rng(0))
+        ]
     )
 
     assert np.ptp(counts, axis=0).max() <= 1
@@ -34,7 +42,7 @@ def test_each_fold_takes_one_of_every_five_neighbouring_values():
     rng = np.random.default_rng(0)
     y = rng.permutation(100)[:, None].astype(float)
 
-    for fold in k_folds(y, 5, None, rng):
+    for fold in stratified_group_k_fold(y, 5, None, rng):
         assert sorted(y[fold.test, 0] // 5) == list(range(20))
 
 
@@ -60,7 +68,9 @@ def test_cohorts_are_scored_from_earlier_ones_only():
         (lambda: by_cohort(np.zeros(5, int), None), "too_few_cohorts"),
         (lambda: by_cohort(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1])), "too_few_rows"),
         (
-            lambda: k_folds(np.eye(2)[[0, 1, 0]], 5, np.zeros(3, int), np.random.default_rng(0)),
+            lambda: stratified_group_k_fold(
+                np.eye(2)[[0, 1, 0]], 5, np.zeros(3, int), np.random.default_rng(0)
+            ),
             "too_few_rows",
         ),
     ],

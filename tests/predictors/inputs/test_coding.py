@@ -2,10 +2,10 @@ import pytest
 
 from app.infra.errors import InvalidInputError
 from app.predictors.inputs.alignment import match_features
-from app.predictors.inputs.coding import Headed, Input
+from app.predictors.inputs.coding import Input, NamedColumn
 from app.predictors.inputs.features import Feature
 
-SURFACE = Headed(name="specific_surface", headers=("比表面积", "X1"))
+SURFACE = NamedColumn(name="specific_surface", headers=("比表面积", "X1"))
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_another_header_is_not_taken_for_it(header):
 
 
 def test_the_closest_reading_wins_and_a_tie_is_refused():
-    strength = Headed(name="strength_28d", headers=("strength",))
+    strength = NamedColumn(name="strength_28d", headers=("strength",))
     assert strength.find(["Strength (3 d)", "Strength (28 d)"]) == "Strength (28 d)"
     assert strength.find(["strength (old)", "Strength"]) == "Strength"
     assert strength.find(["strength (MPa)"] * 2) == "strength (MPa)"

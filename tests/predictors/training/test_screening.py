@@ -8,7 +8,7 @@ import pytest
 from app.predictors.training.planning import plan_training
 from app.predictors.training.screening.leaks import screen
 from app.predictors.training.spec import TrainingSpec
-from app.predictors.training.training_set import draw_sample
+from app.predictors.training.training_set import build_training_set
 from app.tables.options import ReadOptions
 from app.tables.reading import read_file
 from tests.predictors.synthetic import SETTINGS, codes_of, table_of
@@ -20,7 +20,7 @@ EXPECTED = json.loads((EXPORTS / "expected.json").read_text(encoding="utf-8"))
 def screened(table, target="exam", **fields):
     spec = TrainingSpec(target=target, **fields)
     plan = plan_training(spec, table.columns, table.row_count, None, None)
-    return screen(table, plan, draw_sample(table, spec, plan, None, None))
+    return screen(table, plan, build_training_set(table, spec, plan, None, None))
 
 
 def leaks(sample):

@@ -8,14 +8,14 @@ from sqlalchemy import text
 
 from app.infra import child_process
 from app.infra.database.connection import Database
-from app.infra.database.lookups import Lookups
+from app.infra.database.lookups import LookupCache
 from app.infra.errors import InvalidInputError, StorageFullError
 from app.infra.settings import Settings
 from app.infra.traces import TracedError
 from app.server.worker.kinds import KINDS
-from app.server.worker.maintenance import TOO_MANY_TRIES, Upkeep
+from app.server.worker.maintenance import TOO_MANY_TRIES, QueueMaintenance
 from app.server.worker.runner import JobRunner
-from app.services.access.idempotency import Attempt
+from app.services.access.idempotency import IdempotentRequest
 from app.services.datasets.intake import store_once
 from app.services.datasets.revisions import OutdatedError, revisions_read
 from app.services.datasets.service import load_table
@@ -154,7 +154,7 @@ def test_a_call_that_resolved_the_alias_just_before_the_erasure_gets_the_new_ver
                 run(send_erasure(api, rows[0]["student_id"]))
             return super()._load(name, number)
 
-    cache = Overtaken(database, Lookups(database), Settings())
+    cache = Overtaken(database, LookupCache(database), Settings())
     # In a thread, since a browser test may have left this one an event loop.
     with ThreadPoolExecutor() as pool:
         assert pool.submit(asyncio.run, cache.get(model, "production")).result().number == 2
@@ -168,7 +168,9 @@ def test_a_copy_of_rows_that_were_read_before_the_erasure_is_refused(api, run):
     run(send_erasure(api, rows[0]["student_id"]))
 
     with pytest.raises(OutdatedError):
-        store_once(database, Attempt("key", None, ""), lambda: ("copy", table), sources=sources)
+        store_once(
+            database, IdempotentRequest("key", None, ""), lambda: ("copy", table), sources=sources
+        )
 
 
 @pytest.mark.parametrize("error", [InvalidInputError("time_limit", "Too long."), TracedError()])
@@ -228,7 +230,7 @@ def test_an_erasure_that_is_given_up_after_its_commit_still_rewrites_the_file(
     give_up = text("UPDATE workflow_status SET status = :status WHERE workflow_uuid = :job")
     database.execute(give_up.bindparams(status=TOO_MANY_TRIES, job=job))
 
-    Upkeep(database, Settings(), "worker", {})._fail_abandoned_jobs()
+    QueueMaintenance(database, Settings(), "worker", {})._fail_abandoned_jobs()
 
     assert ok(api.get(f"/v1/jobs/{job}"))["status"] == "running"
     assert dbos_client(database).list_workflows(workflow_ids=[job], status="ENQUEUED")

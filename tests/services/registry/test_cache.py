@@ -3,7 +3,7 @@ import weakref
 
 import pytest
 
-from app.infra.database.lookups import Lookups
+from app.infra.database.lookups import LookupCache
 from app.infra.errors import UnavailableError
 from app.infra.settings import MEGABYTE, Settings
 from app.services.registry import cache, versions
@@ -29,7 +29,7 @@ def reads(monkeypatch):
 def models(api):
     """A cache of 1 MB over the server's database."""
     database = api.deployment.database()
-    yield cache.ModelCache(database, Lookups(database), Settings(model_cache_mb=1))
+    yield cache.ModelCache(database, LookupCache(database), Settings(model_cache_mb=1))
     database.close()
 
 

@@ -16,7 +16,7 @@ from app.services.registry.records import HELD_OUT
 from app.services.registry.schemas import PredictorVersion
 from app.services.reports.plots import forecasts, outcomes
 from app.services.reports.plots.drawing import draw, draw_sent_series
-from app.services.reports.plots.subject import Subject
+from app.services.reports.plots.subject import PlotData
 from app.services.serving.forecasts.schemas import ForecastRequest
 from app.services.serving.forecasts.service import forecast_sent
 from tests.services.reports.svg import texts
@@ -38,7 +38,7 @@ def subject(actual, predicted, chances=None, curves=None, **fields):
         "rows": RowCounts.model_construct(held_out=len(actual)),
     }
     version = PredictorVersion.model_construct(**usual | fields)
-    return Subject(version, curves or {}, {HELD_OUT: buffer.getvalue()})
+    return PlotData(version, curves or {}, {HELD_OUT: buffer.getvalue()})
 
 
 def classified(count, labels, **fields):

@@ -10,7 +10,7 @@ from app.predictors.inputs.features import LARGEST_NUMBER, Feature
 from app.predictors.training.screening.copies import MAX_BANDS, looks_up, rescaled, same_order
 from app.predictors.training.screening.formulas import Parts
 from app.predictors.training.screening.titles import families_of, titled_total
-from app.predictors.training.training_set import Sample
+from app.predictors.training.training_set import TrainingSet
 from app.tables.table import Table
 
 # An exact rule shows in this many rows as well as in a million.
@@ -29,13 +29,13 @@ class Evidence:
     titled: list[int]  # features whose headers say that they are totals
 
 
-def gather(table: Table, sample: Sample, rows: IntArray) -> Evidence:
-    features, target = sample.features, sample.target.name
+def gather(table: Table, training_set: TrainingSet, rows: IntArray) -> Evidence:
+    features, target = training_set.features, training_set.target.name
     taken = {target, *(feature.name for feature in features)}
     others = {}
     for column in table.columns:
         if column.type == "number" and column.name not in taken:
-            values = table.frame[column.name].gather(sample.rows[rows]).to_numpy()
+            values = table.frame[column.name].gather(training_set.rows[rows]).to_numpy()
             others[column.name] = np.where(np.abs(values) <= LARGEST_NUMBER, values, np.nan)
     # Only a table built from a roster has roles, and its averages never hold the target.
     from_roster = any(column.role for column in table.columns)
@@ -44,16 +44,18 @@ def gather(table: Table, sample: Sample, rows: IntArray) -> Evidence:
         for j, feature in enumerate(features)
         if (feature.ordered or not feature.levels) and titled_total(feature.name, target)
     ]
-    return Evidence(target, features, sample.codes[rows], others, [] if from_roster else titled)
+    return Evidence(
+        target, features, training_set.codes[rows], others, [] if from_roster else titled
+    )
 
 
-def some_rows(sample: Sample) -> IntArray:
+def some_rows(training_set: TrainingSet) -> IntArray:
     """At random, but with enough of every class to judge by."""
-    order = np.random.default_rng(0).permutation(len(sample.actual))
-    classes = range(len(sample.target.classes))
-    rare = [order[sample.actual[order] == index][:30] for index in classes]
+    order = np.random.default_rng(0).permutation(len(training_set.actual))
+    classes = range(len(training_set.target.classes))
+    rare = [order[training_set.actual[order] == index][:30] for index in classes]
     return np.unique(
-        np.concatenate([order[: max(MAX_ROWS, min(3 * len(sample.features), 1000))], *rare])
+        np.concatenate([order[: max(MAX_ROWS, min(3 * len(training_set.features), 1000))], *rare])
     )
 
 

@@ -25,7 +25,7 @@ from app.predictors.training.screening.titles import (
     titled_course_total,
 )
 from app.predictors.training.screening.totals import find_terms, find_totals, is_sum_of
-from app.predictors.training.training_set import Sample
+from app.predictors.training.training_set import TrainingSet
 from app.tables.table import Table
 from app.tables.wording import listed
 
@@ -37,24 +37,24 @@ MAX_SCORES_TRIED = 4
 _Leaks = dict[int, tuple[str, str]]
 
 
-def screen(table: Table, plan: Plan, sample: Sample) -> Sample:
+def screen(table: Table, plan: Plan, training_set: TrainingSet) -> TrainingSet:
     """Drop the features that give the target away. Named ones, and a sole one, stay."""
-    features, name = sample.features, sample.target.name
+    features, name = training_set.features, training_set.target.name
     if len(features) == 1:
-        return sample
-    rows = some_rows(sample)
-    evidence = gather(table, sample, rows)
-    if sample.scores is None:
-        two = len(sample.target.classes) == 2
+        return training_set
+    rows = some_rows(training_set)
+    evidence = gather(table, training_set, rows)
+    if training_set.scores is None:
+        two = len(training_set.target.classes) == 2
         leaks, notices = _class_leaks(
-            evidence, sample.actual[rows], ordered=two or plan.target.ordered
+            evidence, training_set.actual[rows], ordered=two or plan.target.ordered
         )
     else:
-        passed = sample.actual[rows] if sample.target.classes else None
-        leaks, notices = _score_leaks(evidence, sample.scores[rows], passed)
+        passed = training_set.actual[rows] if training_set.target.classes else None
+        leaks, notices = _score_leaks(evidence, training_set.scores[rows], passed)
 
     names = listed([features[j].name for j in sorted(leaks)])
-    if leaks and plan.candidates.named:
+    if leaks and plan.selection.named:
         message = (
             f"{names} may give {name!r} away, and stayed because the request names them. If they "
             "are not known before the target is, the metrics are far too good."
@@ -63,26 +63,26 @@ def screen(table: Table, plan: Plan, sample: Sample) -> Sample:
     elif leaks:
         message = f"Left out {names}, which would give {name!r} away. `features` overrides this."
         notices.insert(0, Notice(code="leaks_excluded", message=message))
-    if not plan.candidates.named:
+    if not plan.selection.named:
         numbering = ("id", "It numbers the rows.")
-        counters = [j for j in range(len(features)) if _counts_up(sample.codes[:, j])]
+        counters = [j for j in range(len(features)) if _counts_up(training_set.codes[:, j])]
         if len(counters) + len(leaks) < len(features):
             leaks = dict.fromkeys(counters, numbering) | leaks
-    excluded = sample.excluded + [
+    excluded = training_set.excluded + [
         Exclusion(column=features[j].name, code=code, reason=why)
         for j, (code, why) in sorted(leaks.items())
     ]
     kept = [j for j in range(len(features)) if j not in leaks]
     if not kept:
         raise no_features(excluded[::-1])
-    if sample.scores is not None:
-        notices = _arithmetic(evidence, kept, sample.scores[rows]) + notices
+    if training_set.scores is not None:
+        notices = _arithmetic(evidence, kept, training_set.scores[rows]) + notices
     return replace(
-        sample,
+        training_set,
         features=[features[j] for j in kept],
-        codes=sample.codes[:, kept] if leaks else sample.codes,
+        codes=training_set.codes[:, kept] if leaks else training_set.codes,
         excluded=excluded,
-        notices=notices + sample.notices,
+        notices=notices + training_set.notices,
     )
 
 

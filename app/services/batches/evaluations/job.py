@@ -15,7 +15,7 @@ from app.services.jobs.kinds import JobKind
 from app.services.jobs.records import JobRecord
 from app.services.registry.aliases import PRODUCTION
 from app.services.registry.scoring import version_for_dataset
-from app.services.registry.versions import read_artifact, require_model
+from app.services.registry.versions import check_model_exists, read_artifact
 from app.services.registry.views import describe_models
 
 
@@ -28,7 +28,7 @@ class _Inputs:
 
 def accept(db: Session, name: str, request: EvaluationRequest) -> EvaluationRequest:
     """The request with its versions as numbers."""
-    require_model(db, name)
+    check_model_exists(db, name)
     (model,) = describe_models(db, [name])
     usual = [model.aliases.get(PRODUCTION, model.latest_version), model.latest_version]
     dataset = get_dataset(db, request.dataset)

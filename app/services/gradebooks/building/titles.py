@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import polars as pl
 
 from app.tables.cells import clean_text
-from app.tables.columns import fold
+from app.tables.columns import match_key
 
 MAX_TITLE = 200
 
@@ -16,7 +16,7 @@ def tidy(title: str) -> str:
 
 
 def key_of(title: str) -> str:
-    return fold(tidy(title))
+    return match_key(tidy(title))
 
 
 def mapped(texts: pl.Series, convert: Callable[[str], str]) -> pl.Series:
@@ -28,12 +28,12 @@ def mapped(texts: pl.Series, convert: Callable[[str], str]) -> pl.Series:
 
 def distinct_names(wanted: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     """The names, with a number after any that would be mistaken for an earlier or taken one."""
-    used, names = set(map(fold, taken)), []
+    used, names = set(map(match_key, taken)), []
     for base in wanted:
         name, number = base, 1
-        while fold(name) in used:
+        while match_key(name) in used:
             number += 1
             name = f"{base} ({number})"
-        used.add(fold(name))
+        used.add(match_key(name))
         names.append(name)
     return names

@@ -6,7 +6,7 @@ from typing import Literal
 
 from app.services.registry.records import ARTIFACT, HELD_OUT
 from app.services.registry.schemas import PredictorVersion
-from app.services.reports.plots.subject import Subject
+from app.services.reports.plots.subject import PlotData
 
 # A point that stands for fewer rows than this would come close to showing one person.
 ROWS_PER_POINT = 10
@@ -37,22 +37,22 @@ CURVE_NAMES: dict[PlotName, str] = {
 class PlotKind:
     title: str
     caption: str
-    applies: Callable[[Subject], bool]
+    applies: Callable[[PlotData], bool]
     # The version's blob that it is drawn from, if the report and the curves are not enough.
     blob: str | None = None
     shows_rows: bool = False
 
 
-def _has_task(task: str) -> Callable[[Subject], bool]:
+def _has_task(task: str) -> Callable[[PlotData], bool]:
     return lambda subject: subject.version.task == task
 
 
-def _has_curve(plot: PlotName) -> Callable[[Subject], bool]:
+def _has_curve(plot: PlotName) -> Callable[[PlotData], bool]:
     # A setting that was given, not searched for, leaves a curve of one point.
     return lambda subject: len(subject.curves.get(CURVE_NAMES[plot], {}).get("x", ())) > 1
 
 
-def _has_two_groups(subject: Subject) -> bool:
+def _has_two_groups(subject: PlotData) -> bool:
     version = subject.version
     return isinstance(version, PredictorVersion) and version.rows.held_out >= 2 * ROWS_PER_POINT
 
@@ -126,7 +126,7 @@ PLOTS: dict[PlotName, PlotKind] = {
 }
 
 
-def plots_of(*subjects: Subject, with_rows: bool) -> list[PlotName]:
+def plots_of(*subjects: PlotData, with_rows: bool) -> list[PlotName]:
     """Those that at least one of the versions has."""
     return [
         name

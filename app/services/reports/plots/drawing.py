@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 from app.services.reports.plots import forecasts, learning, outcomes
 from app.services.reports.plots.canvas import render
 from app.services.reports.plots.catalog import PLOTS, PlotName
-from app.services.reports.plots.subject import Subject
+from app.services.reports.plots.subject import PlotData
 from app.services.serving.forecasts.schemas import ForecastRequest
 from app.services.serving.forecasts.service import forecast_sent
 
-_DRAW: dict[PlotName, Callable[[Figure, Sequence[Subject]], None]] = {
+_DRAW: dict[PlotName, Callable[[Figure, Sequence[PlotData]], None]] = {
     "predicted-vs-actual": outcomes.predicted_vs_actual,
     "relative-error": outcomes.relative_error,
     "calibration": outcomes.calibration,
@@ -27,7 +27,7 @@ _DRAW: dict[PlotName, Callable[[Figure, Sequence[Subject]], None]] = {
 }
 
 
-def draw(plot: PlotName, subjects: Sequence[Subject]) -> str:
+def draw(plot: PlotName, subjects: Sequence[PlotData]) -> str:
     """One version's plot, or two versions' overlaid. Of two, one that lacks it is left out."""
     having = [subject for subject in subjects if PLOTS[plot].applies(subject)]
 

@@ -24,7 +24,7 @@ from app.services.reports.plots.canvas import (
     note_sample,
     shortened,
 )
-from app.services.reports.plots.subject import Subject
+from app.services.reports.plots.subject import PlotData
 
 COVERAGE = 0.9
 MAX_PAST = 200
@@ -43,7 +43,7 @@ class Projection:
     coverage: float
 
     @classmethod
-    def of(cls, subject: Subject) -> "Projection":
+    def of(cls, subject: PlotData) -> "Projection":
         forecaster = Forecaster.from_artifact(Artifact.from_bytes(subject.blobs[ARTIFACT]))
         wanted = str(forecaster.series[0].id) if subject.series is None else subject.series
         answer = forecaster.forecast(subject.horizon, COVERAGE, [wanted])[0]
@@ -65,7 +65,7 @@ class Projection:
         return self.periods(1 - min(len(self.series.values), MAX_PAST), 1)
 
 
-def forecast(figure: Figure, subjects: Sequence[Subject]) -> None:
+def forecast(figure: Figure, subjects: Sequence[PlotData]) -> None:
     draw_projections(figure, _projections(subjects), subjects[0].version.target)
 
 
@@ -93,7 +93,7 @@ def draw_projections(figure: Figure, projections: Sequence[Projection], quantity
     _finish(figure, axes, projections[0])
 
 
-def fit_error(figure: Figure, subjects: Sequence[Subject]) -> None:
+def fit_error(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes, projections = figure.add_subplot(), _projections(subjects)
     for one, colour, marker in zip(projections, COLOURS, MARKERS, strict=False):
         errors = np.array(one.answer["diagnostics"]["relative_errors"][-MAX_PAST:], np.float64)
@@ -104,12 +104,14 @@ def fit_error(figure: Figure, subjects: Sequence[Subject]) -> None:
     _finish(figure, axes, projections[0])
 
 
-def _projections(subjects: Sequence[Subject]) -> list[Projection]:
+def _projections(subjects: Sequence[PlotData]) -> list[Projection]:
     first, *others = subjects
     projections = [Projection.of(first)]
     for other in others:
         # Its own first series may be another one.
-        same = Subject(other.version, {}, other.blobs, str(projections[0].series.id), other.horizon)
+        same = PlotData(
+            other.version, {}, other.blobs, str(projections[0].series.id), other.horizon
+        )
         projections.append(Projection.of(same))
     if len({(one.calendar.unit, len(one.calendar.parts)) for one in projections}) > 1:
         raise InvalidInputError(

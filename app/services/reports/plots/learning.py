@@ -18,14 +18,14 @@ from app.services.reports.plots.canvas import (
     shortened,
 )
 from app.services.reports.plots.catalog import CURVE_NAMES, PlotName
-from app.services.reports.plots.subject import Subject
+from app.services.reports.plots.subject import PlotData
 
 MAX_BARS = 12
 # A curve that falls by more than this factor is drawn on a log scale.
 STEEP = 30
 
 
-def importance(figure: Figure, subjects: Sequence[Subject]) -> None:
+def importance(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes = figure.add_subplot()
     rises = [
         {each.column: each.importance for each in cast(PredictorVersion, s.version).importance}
@@ -50,13 +50,13 @@ def importance(figure: Figure, subjects: Sequence[Subject]) -> None:
     add_legend(figure, axes)
 
 
-def fitness(figure: Figure, subjects: Sequence[Subject]) -> None:
+def fitness(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes = _curves(figure, subjects, "fitness")
     axes.set(xlabel="Generation", ylabel="Best fitness")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
 
 
-def loss(figure: Figure, subjects: Sequence[Subject]) -> None:
+def loss(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes = _curves(figure, subjects, "loss")
     axes.set(xlabel="Epoch", ylabel="Training loss")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
@@ -65,15 +65,15 @@ def loss(figure: Figure, subjects: Sequence[Subject]) -> None:
         _use_log_scale(axes, "y")
 
 
-def spread(figure: Figure, subjects: Sequence[Subject]) -> None:
+def spread(figure: Figure, subjects: Sequence[PlotData]) -> None:
     _search(figure, subjects, "spread")
 
 
-def penalty(figure: Figure, subjects: Sequence[Subject]) -> None:
+def penalty(figure: Figure, subjects: Sequence[PlotData]) -> None:
     _search(figure, subjects, "penalty")
 
 
-def _search(figure: Figure, subjects: Sequence[Subject], plot: PlotName) -> None:
+def _search(figure: Figure, subjects: Sequence[PlotData], plot: PlotName) -> None:
     axes = _curves(figure, subjects, plot)
     for line in list(axes.lines):
         points = np.asarray(line.get_xydata())
@@ -84,7 +84,7 @@ def _search(figure: Figure, subjects: Sequence[Subject], plot: PlotName) -> None
         _use_log_scale(axes, "x")
 
 
-def _curves(figure: Figure, subjects: Sequence[Subject], plot: PlotName) -> Axes:
+def _curves(figure: Figure, subjects: Sequence[PlotData], plot: PlotName) -> Axes:
     axes = figure.add_subplot()
     for subject, colour, dashes in zip(subjects, COLOURS, DASHES, strict=False):
         if curve := subject.curves.get(CURVE_NAMES[plot]):
@@ -103,5 +103,5 @@ def _use_log_scale(axes: Axes, which: str) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def _error_name(subject: Subject) -> str:
+def _error_name(subject: PlotData) -> str:
     return "RMSE" if subject.version.task == "regression" else "log loss"

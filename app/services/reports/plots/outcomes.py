@@ -23,7 +23,7 @@ from app.services.reports.plots.canvas import (
     shortened,
 )
 from app.services.reports.plots.catalog import ROWS_PER_POINT
-from app.services.reports.plots.subject import Subject
+from app.services.reports.plots.subject import PlotData
 
 MAX_DOTS = 1000
 MAX_STEMS = 150
@@ -32,7 +32,7 @@ MAX_CLASSES = 10
 Z_95 = 1.96
 
 
-def predicted_vs_actual(figure: Figure, subjects: Sequence[Subject]) -> None:
+def predicted_vs_actual(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes = figure.add_subplot()
     for subject, colour, marker in zip(subjects, COLOURS, MARKERS, strict=False):
         rows = _held_out(subject, "actual", "predicted")
@@ -53,7 +53,7 @@ def predicted_vs_actual(figure: Figure, subjects: Sequence[Subject]) -> None:
     add_legend(figure, axes)
 
 
-def relative_error(figure: Figure, subjects: Sequence[Subject]) -> None:
+def relative_error(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes = figure.add_subplot()
     for subject, colour, marker in zip(subjects, COLOURS, MARKERS, strict=False):
         rows = (
@@ -73,7 +73,7 @@ def relative_error(figure: Figure, subjects: Sequence[Subject]) -> None:
     add_legend(figure, axes)
 
 
-def calibration(figure: Figure, subjects: Sequence[Subject]) -> None:
+def calibration(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes = figure.add_subplot()
     version = cast(PredictorVersion, subjects[0].version)
     for subject, colour, marker in zip(subjects, COLOURS, MARKERS, strict=False):
@@ -115,7 +115,7 @@ def group_means(
     return x, y, np.maximum([y - centre + radius, centre + radius - y], 0)
 
 
-def confusion(figure: Figure, subjects: Sequence[Subject]) -> None:
+def confusion(figure: Figure, subjects: Sequence[PlotData]) -> None:
     panels = figure.subplots(1, len(subjects), squeeze=False)[0]
     for axes, subject, colour in zip(panels, subjects, COLOURS, strict=False):
         labels, counts = confusion_counts(subject)
@@ -138,7 +138,7 @@ def confusion(figure: Figure, subjects: Sequence[Subject]) -> None:
             axes.set_title(subject.label, fontsize=10)
 
 
-def confusion_counts(subject: Subject) -> tuple[list[str], IntArray]:
+def confusion_counts(subject: PlotData) -> tuple[list[str], IntArray]:
     """Labels (k,) and counts (actual, predicted). The rarest of many classes are counted as one."""
     classes = cast(PredictorVersion, subject.version).classes or []
     rows = _held_out(subject, "actual", "predicted")
@@ -153,7 +153,7 @@ def confusion_counts(subject: Subject) -> tuple[list[str], IntArray]:
     return [*(classes[index] for index in kept), "(others)"], merge @ counts @ merge.T
 
 
-def _held_out(subject: Subject, *columns: str) -> pl.DataFrame:
+def _held_out(subject: PlotData, *columns: str) -> pl.DataFrame:
     return pl.read_parquet(subject.blobs[HELD_OUT], columns=["row", *columns])
 
 
@@ -162,7 +162,7 @@ def _sampled(rows: pl.DataFrame, count: int) -> pl.DataFrame:
     return rows if len(rows) <= count else rows.sort("row").sample(count, seed=0)
 
 
-def _said_and_happened(subject: Subject, flagged: str | None) -> tuple[FloatArray, FloatArray]:
+def _said_and_happened(subject: PlotData, flagged: str | None) -> tuple[FloatArray, FloatArray]:
     """Values; or the chance of the flagged class, or else of the likeliest, and if it came true."""
     classes = cast(PredictorVersion, subject.version).classes
     if classes is None:

@@ -8,7 +8,7 @@ DEFAULT_HORIZON = 5
 
 
 @dataclass(frozen=True)
-class Subject:
+class PlotData:
     version: Version
     # {name: {"x": [...], "y": [...]}}
     curves: dict[str, dict[str, list[float]]]

@@ -23,7 +23,7 @@ _EXAMPLE: dict[str, Any] = {
 }
 
 
-class Outlook(RequestBody):
+class ForecastOptions(RequestBody):
     horizon: int = Field(ge=1, le=MAX_HORIZON, strict=True, description="Periods to forecast.")
     coverage: float = Field(
         0.9, gt=0, lt=1, description="The share of true values that should fall in their intervals."
@@ -42,13 +42,13 @@ class SentSeries(RequestBody):
     )
 
 
-class ForecastRequest(MethodChoice, Outlook):
+class ForecastRequest(MethodChoice, ForecastOptions):
     model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
     series: list[SentSeries] = Field(min_length=1, fail_fast=True)
 
 
-class VersionForecastRequest(Outlook):
+class VersionForecastRequest(ForecastOptions):
     model_config = ConfigDict(json_schema_extra={"examples": [{"horizon": 3, "coverage": 0.9}]})
 
     series: list[Name] | None = Field(
