@@ -22,21 +22,19 @@ def backup(
 
     url = database_url(read_settings())
     if url.get_backend_name() != "sqlite":
-        raise InvalidInputError(
-            "not_sqlite", "This service is on Postgres. Use pg_dump --format=custom."
-        )
+        raise InvalidInputError("not_sqlite")
     source = Path(str(url.database)).resolve()
     if not source.is_file():
-        raise NotFoundError("no_database", f"There is no {source}. Check SCORECAST_DATA_DIR.")
+        raise NotFoundError("no_database", source=source)
     if str(file.resolve()) in (f"{source}{ending}" for ending in ("", "-wal", "-shm")):
-        raise ConflictError("file_in_use", f"{file} is the database itself. Choose another name.")
+        raise ConflictError("file_in_use.database", file=file)
     if file.exists() and not force:
-        raise ConflictError("file_exists", f"{file} exists. Choose another name, or add --force.")
+        raise ConflictError("file_exists", file=file)
     try:
         _copy(source, file)
     except (OSError, sqlite3.Error) as error:
         reason = getattr(error, "strerror", error)
-        raise UnavailableError("backup_failed", f"{file} was not written: {reason}.") from None
+        raise UnavailableError("backup_failed", file=file, reason=reason) from None
     print(f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB). It holds students' data.")
 
 

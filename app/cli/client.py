@@ -53,14 +53,12 @@ class Client:
             response = self._http.request(method, path, **sent)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise CallError(
-                "no_server",
-                f"No server answers at {self._address} ({error}). Start one with "
-                "`scorecast serve`, or name another with --url or SCORECAST_URL.",
-                Exit.UNAVAILABLE,
+                "no_server", Exit.UNAVAILABLE, address=self._address, error=error
             ) from None
         except httpx.RequestError as error:
-            detail = f"The connection to {self._address} broke off ({error})."
-            raise CallError("connection_lost", detail, Exit.UNAVAILABLE) from None
+            raise CallError(
+                "connection_lost", Exit.UNAVAILABLE, address=self._address, error=error
+            ) from None
         if not response.is_success:
             raise self._refusal(response)
         return response
@@ -74,24 +72,20 @@ class Client:
         if response.headers.get("Content-Type") != expected:
             raise CallError(
                 "unexpected_answer",
-                f"{self._address} answered with the status {response.status_code}, but not as "
-                "Scorecast does. Check --url or SCORECAST_URL.",
                 Exit.UNAVAILABLE,
+                address=self._address,
+                status=response.status_code,
             )
         document: Document = response.json()
         return document
 
     def _refusal(self, response: "httpx.Response") -> CallError:
-        problem = self._document(response)
-        detail = problem["detail"]
+        problem, exit = self._document(response), exit_for_status(response.status_code)
         if problem["code"] == "not_found":
-            detail = f"There is nothing at {response.url}. Check the names given, and --url."
-        elif response.status_code == 401 and "Authorization" not in self._http.headers:
-            detail = (
-                "No key was found. Pass --key or set SCORECAST_KEY. On the server's own machine, "
-                "you can instead run this in its folder or set SCORECAST_DATA_DIR as it has it."
-            )
-        return CallError(problem["code"], detail, exit_for_status(response.status_code))
+            return CallError("not_found.address", exit, url=response.url)
+        if problem["code"] == "missing_key":
+            return CallError("missing_key.command_line", exit)
+        return CallError(f"{problem['code']}.relayed", exit, detail=problem["detail"])
 
 
 @contextmanager
@@ -110,7 +104,7 @@ def connect(url: str, key: str | None) -> Iterator[Client]:
         )
     key = choose_key(address.host, key)
     if not (key.isascii() and key.isprintable()):
-        raise CallError("invalid_key", "The key holds characters that no key has.", Exit.KEY)
+        raise CallError("invalid_key.characters", Exit.KEY)
     with httpx.Client(
         base_url=address,
         headers={"Authorization": f"Bearer {key}"} if key else {},

@@ -18,8 +18,8 @@ class Exit(IntEnum):
 class CallError(ScorecastError):
     """A call to the server, or the job that it started, came to nothing."""
 
-    def __init__(self, code: str, detail: str, exit: Exit) -> None:
-        super().__init__(code, detail)
+    def __init__(self, id: str, exit: Exit, /, **facts: object) -> None:
+        super().__init__(id, **facts)
         self.exit = exit
 
 

@@ -70,7 +70,7 @@ def forecast(
             _refuse(method | columns | form, "a stored model")
             answer = client.call("POST", model_path(name, "forecast"), outlook, params=stored)
         else:
-            raise NotFoundError("source_not_found", f"There is no file or model {name!r}.")
+            raise NotFoundError("source_not_found", name=name)
     if as_json:
         say_json(answer)
     else:
@@ -130,8 +130,8 @@ def _evident_columns(dataset: Document, fields: Document) -> dict[str, str]:
         counts_up = first["max"] - first["min"] + 1 == first["distinct"] == dataset["row_count"]
         if first == columns[0] and counts_up:
             return {"time_column": first["name"], "target": second["name"]}
-    names = ", ".join(repr(column["name"]) for column in columns)
-    raise InvalidInputError("target_needed", f"Name the column with --target: {names}.")
+    names = [column["name"] for column in columns]
+    raise InvalidInputError("target_needed", names=names)
 
 
 def _say_forecasts(forecasts: list[Document], coverage: float) -> None:

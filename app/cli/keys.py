@@ -34,7 +34,9 @@ def create(
         request = KeyRequest.model_validate({"name": name, "role": role})
     except ValidationError as error:
         fault = error.errors()[0]
-        raise InvalidInputError("invalid_option", f"--{fault['loc'][0]}: {fault['msg']}.") from None
+        raise InvalidInputError(
+            "invalid_option", option=fault["loc"][0], reason=fault["msg"]
+        ) from None
     with _transaction() as db:
         key = create_key(db, request, by=None)
     typer.echo(f"Made the {key.role} key {key.id}. It is shown only this once:", err=True)
@@ -76,11 +78,7 @@ def _transaction() -> Iterator["Session"]:
     from app.services.access.records import KeyRecord
 
     settings = read_settings()
-    missing = NotFoundError(
-        "database_not_found",
-        "No Scorecast database was found. Set SCORECAST_DATA_DIR or SCORECAST_DATABASE_URL as the "
-        "server has them, or run this in the server's folder.",
-    )
+    missing = NotFoundError("database_not_found")
     if settings.database_url is None and not (settings.data_dir / SQLITE_FILE).exists():
         raise missing
     with closing(Database(settings)) as database, database.write() as db:

@@ -79,9 +79,9 @@ def _checked_format(output: Path, source: Path, force: bool) -> str:
     if format not in _FORMATS:
         raise typer.BadParameter("End its name with .xlsx, .csv or .json.", param_hint="--output")
     if output.exists() and output.samefile(source):
-        raise ConflictError("file_in_use", f"{output} is the input. Choose another name.")
+        raise ConflictError("file_in_use.input", file=output)
     if output.exists() and not force:
-        raise ConflictError("file_exists", f"{output} exists. Choose another name, or add --force.")
+        raise ConflictError("file_exists", file=output)
     return format
 
 
@@ -94,8 +94,7 @@ def _write(output: Path, content: bytes) -> None:
             partial.write_bytes(content)
             partial.replace(output)
     except OSError as error:
-        detail = f"{output} was not written: {error.strerror}."
-        raise InvalidInputError("output_not_written", detail) from None
+        raise InvalidInputError("output_not_written", file=output, reason=error.strerror) from None
 
 
 def _print_csv(content: bytes) -> None:

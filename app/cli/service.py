@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.infra.errors import InvalidInputError
+from app.infra.messages.message import Message
 
 if TYPE_CHECKING:
     from app.infra.settings import Settings
@@ -40,10 +41,11 @@ def read_settings() -> "Settings":
     try:
         return Settings()
     except ValidationError as error:
-        faults = (
-            f"SCORECAST_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors()
-        )
-        raise InvalidInputError("invalid_setting", " ".join(faults)) from None
+        faults = [
+            Message("fault.setting", name=str(fault["loc"][0]).upper(), reason=fault["msg"])
+            for fault in error.errors()
+        ]
+        raise InvalidInputError("invalid_setting.values", faults=faults) from None
 
 
 def _use_one_thread_for_numerics() -> None:

@@ -51,9 +51,10 @@ def run_job(client: Client, path: str, request: Document, title: str) -> Documen
         if job is not None:
             _cancel(client, job)
         raise
+    if error := job["error"]:
+        raise CallError(f"{error['code']}.relayed", Exit.JOB_FAILED, detail=error["detail"])
     if job["status"] != "succeeded":
-        error = job["error"] or {"code": "job_cancelled", "detail": "The job was cancelled."}
-        raise CallError(error["code"], error["detail"], Exit.JOB_FAILED)
+        raise CallError("job_cancelled", Exit.JOB_FAILED)
     return job
 
 

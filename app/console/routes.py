@@ -3,7 +3,10 @@
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
+
+from app.infra.messages.wording import choose_language, labels
 
 HEADERS = {
     # Plots need a key, so they are fetched and then shown from `blob:` addresses. With trusted
@@ -26,6 +29,12 @@ _files = StaticFiles(directory=Path(__file__).with_name("static"))
 @router.api_route("/", methods=["GET", "HEAD"])
 async def open_console(request: Request) -> Response:
     return await get_console_file("index.html", request)
+
+
+@router.get("/console/terms.json")
+def get_terms(request: Request) -> Response:
+    language = choose_language(request.headers.get("accept-language", ""))
+    return JSONResponse({"options": labels("option", language)}, headers=HEADERS)
 
 
 @router.api_route("/console/{path:path}", methods=["GET", "HEAD"])

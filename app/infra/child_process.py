@@ -23,6 +23,8 @@ from pathlib import Path
 from typing import IO, Any, Self, TypeVar, cast
 
 from app.infra.errors import InvalidInputError, ScorecastError
+from app.infra.messages.message import Message
+from app.infra.messages.wording import Audience, audience, word
 from app.infra.settings import MEGABYTE, Settings
 from app.infra.traces import TracedError, trace_of
 
@@ -44,48 +46,29 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Limits:
-    """`activity` and `setting` word the error: what was being done, and which settings apply."""
+    """An error says what was being done, and names the settings that apply."""
 
-    activity: str
+    activity: Message
     setting: str
     seconds: float
     memory_mb: int
 
     @classmethod
-    def of_job(cls, activity: str, settings: Settings) -> Self:
+    def of_job(cls, activity: Message, settings: Settings) -> Self:
         return cls(activity, "JOB", settings.job_seconds, settings.job_memory_mb)
 
     def out_of_time(self) -> ScorecastError:
-        return InvalidInputError(
-            "time_limit",
-            f"{self.activity} took longer than {self.seconds:g} seconds. Use less data, or "
-            f"raise SCORECAST_{self.setting}_SECONDS.",
-        )
+        return InvalidInputError("time_limit", **vars(self))
 
     def out_of_memory(self) -> ScorecastError:
-        return InvalidInputError("memory_limit", f"{self.activity} needed {self._more_memory}")
+        return InvalidInputError("memory_limit", **vars(self))
 
     def crashed(self) -> ScorecastError:
         # Native libraries abort when an allocation fails.
-        return InvalidInputError(
-            "process_died",
-            f"{self.activity} stopped because its process crashed. Most likely it needed "
-            f"{self._more_memory}",
-        )
+        return InvalidInputError("process_died.crashed", **vars(self))
 
     def killed(self) -> ScorecastError:
-        return InvalidInputError(
-            "process_died",
-            f"{self.activity} stopped because its process was killed {ATTEMPTS} times. Most "
-            "likely the machine ran out of memory. Use less data, or give it more.",
-        )
-
-    @property
-    def _more_memory(self) -> str:
-        return (
-            f"more than {self.memory_mb} MB of memory. Use less data, or raise "
-            f"SCORECAST_{self.setting}_MEMORY_MB."
-        )
+        return InvalidInputError("process_died.killed", activity=self.activity, count=ATTEMPTS)
 
 
 class SharedFile:
@@ -140,7 +123,7 @@ def run(
             if error is not None:
                 raise error
             return cast(Result, result)
-        logger.warning("%s was interrupted, as its process was killed", limits.activity)
+        logger.warning("%s was interrupted, as its process was killed", word(limits.activity))
     raise limits.killed()
 
 
@@ -164,7 +147,9 @@ def _attempt(
 ) -> tuple[object, Exception | None] | None:
     """The child's result and error, or None if it was killed."""
     reader, writer = CONTEXT.Pipe(duplex=False)
-    child = CONTEXT.Process(target=_answer, args=(writer, limits, function, arguments))
+    child = CONTEXT.Process(
+        target=_answer, args=(writer, limits, audience.get(), function, arguments)
+    )
     with reader:
         try:
             with writer:
@@ -206,10 +191,12 @@ def _memory_mb(pid: int | None) -> float:
 def _answer(
     writer: Connection,
     limits: Limits,
+    reader: Audience,
     function: Callable[..., object],
     arguments: tuple[object, ...],
 ) -> None:
     failure: Exception
+    audience.set(reader)
     # One search of the preloaded modules would copy all their pages, and take 0.2 s.
     gc.freeze()
     try:

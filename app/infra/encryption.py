@@ -29,12 +29,7 @@ def decrypt(stored: str, settings: Settings) -> str:
     try:
         return _cipher(settings).decrypt(stored).decode()
     except (InvalidToken, FileNotFoundError):
-        raise UnavailableError(
-            "secret_key_mismatch",
-            "The stored secret was encrypted with a key that this machine doesn't have. Give "
-            "every machine the same SCORECAST_SECRET_KEY, or the same secret.key in its data "
-            "directory. If that key is lost, set the secret again.",
-        ) from None
+        raise UnavailableError("secret_key_mismatch") from None
 
 
 def _cipher(settings: Settings) -> "Fernet":

@@ -1,15 +1,33 @@
 """Failures that a caller can act on. One handler maps each category to an HTTP status."""
 
+from typing import Any
+
+from app.infra.messages.message import Message
+from app.infra.messages.wording import word
+
+PUBLIC_FACTS = ("row", "column", "columns", "suggested_columns", "limit", "sis_status", "written")
+
 
 class ScorecastError(Exception):
-    """A stable `code`, a `detail` that says what to change, and optional machine-readable facts."""
+    """Carries a message that says what to change: one that exists, or an id and its facts."""
 
-    def __init__(self, code: str, detail: str, **facts: object) -> None:
-        # Both go to the base class so that the error survives the trip from a child process.
-        super().__init__(code, detail)
-        self.code = code
-        self.detail = detail
-        self.facts = facts
+    def __init__(self, message: Message | str, /, **facts: object) -> None:
+        self.message = Message(message, **facts) if isinstance(message, str) else message
+        # It goes to the base class so that the error survives the trip from a child process.
+        super().__init__(self.message)
+
+    @property
+    def code(self) -> str:
+        return self.message.code
+
+    @property
+    def detail(self) -> str:
+        return word(self.message)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """Those that programs get beside the code."""
+        return {name: fact for name, fact in self.message.facts.items() if name in PUBLIC_FACTS}
 
     def __str__(self) -> str:
         return self.detail

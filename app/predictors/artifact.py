@@ -39,10 +39,6 @@ class Artifact:
         with np.load(io.BytesIO(data), allow_pickle=False) as archive:
             manifest = json.loads(archive[MANIFEST])
             if (stored := manifest.pop("format")) > FORMAT:
-                raise UnavailableError(
-                    "artifact_too_new",
-                    f"The model is stored in format {stored} and this program reads up to "
-                    f"{FORMAT}. Upgrade Scorecast.",
-                )
+                raise UnavailableError("artifact_too_new", stored=stored, readable=FORMAT)
             arrays = {name: archive[name] for name in archive.files if name != MANIFEST}
         return cls(manifest.pop("kind"), manifest, arrays)

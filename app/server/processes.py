@@ -133,10 +133,7 @@ def _listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=family)
     except OSError as error:
         reason = str(error.strerror).partition(" (")[0].lower()
-        raise UnavailableError(
-            "address_unusable",
-            f"Can't listen on {host} port {port}: {reason}. Choose another --host or --port.",
-        ) from None
+        raise UnavailableError("address_unusable", host=host, port=port, reason=reason) from None
 
 
 def _preload(*modules: str) -> None:
@@ -162,9 +159,7 @@ def _migrate(settings: Settings, make_key: bool) -> None:
                 ensure_admin_key(db, settings)
     except OSError as error:
         raise UnavailableError(
-            "storage_unusable",
-            f"Can't use {error.filename or settings.data_dir}: {error.strerror}. "
-            "Check SCORECAST_DATA_DIR and SCORECAST_DATABASE_URL.",
+            "storage_unusable", path=error.filename or settings.data_dir, reason=error.strerror
         ) from None
     database.close()
 

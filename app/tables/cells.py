@@ -5,9 +5,10 @@ import re
 import unicodedata
 from typing import Literal, NamedTuple
 
+from app.infra.errors import InvalidInputError
+from app.infra.messages.message import Cell
 from app.tables.columns import match_key
 from app.tables.vocabulary import NO_SCORE, NO_VALUE, PROGRAM_NULLS, SIGNS_OF_NUMBER, UNITS
-from app.tables.wording import quoted
 
 DecimalMark = Literal[".", ","]
 
@@ -36,7 +37,7 @@ _LONGEST_NUMBER = 400
 _OUT_OF = re.compile(r"/ [0-9]+")  # Quizzes write 8 / 10. Without spaces it could be a date.
 
 
-class CellError(ValueError):
+class CellError(InvalidInputError):
     """The cell can't be read as the kind of value that was asked for."""
 
 
@@ -59,7 +60,7 @@ def read_number(cell: object) -> float | None:
     if cell is None:
         return None
     if not isinstance(cell, str):
-        raise CellError("a list or an object is not a number")
+        raise CellError("invalid_value.nested")
     if "_" not in cell:  # Python would read 1_0 as 10.
         try:
             plain = float(cell)
@@ -71,12 +72,12 @@ def read_number(cell: object) -> float | None:
         return None
     written = parse_number(cell)
     if written is None:
-        raise CellError(f"{quoted(cell)} is not a number")
+        raise CellError("invalid_value.word", cell=Cell(cell))
     point, comma, unit = written
     if unit and unit not in SIGNS_OF_NUMBER:
-        raise CellError(f"{quoted(cell)} is not a number; write it without the unit")
+        raise CellError("invalid_value.unit", cell=Cell(cell))
     if "," in match_key(cell) and None not in (point, comma):
-        raise CellError(f"{quoted(cell)} could be {point:g} or {comma:g}; write it without a comma")
+        raise CellError("invalid_value.comma", cell=Cell(cell))
     return comma if point is None else point
 
 
@@ -97,7 +98,7 @@ def read_label(cell: object) -> str | None:
         return str(cell)
     if isinstance(cell, float):
         return number_text(_in_range(cell))
-    raise CellError("a list or an object is not a single value")
+    raise CellError("invalid_value.nested")
 
 
 def clean_text(text: str) -> str:
@@ -158,5 +159,5 @@ def _in_range(number: float) -> float:
     if abs(number) <= LARGEST_NUMBER:
         return float(number)
     if isinstance(number, float) and not math.isfinite(number):
-        raise CellError(f"{number} is not a finite number; leave a missing value empty or null")
-    raise CellError(f"the number is too large; the limit is {LARGEST_NUMBER:g}")
+        raise CellError("invalid_value.not_finite", value=str(number))
+    raise CellError("invalid_value.too_large", most=LARGEST_NUMBER)

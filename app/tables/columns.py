@@ -11,8 +11,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.infra.errors import InvalidInputError
-from app.infra.notices import Notice
-from app.tables.wording import listed
+from app.infra.messages.message import Message
 
 ColumnType = Literal["number", "category", "date", "id", "text", "empty"]
 ColumnRole = Literal["context", "demographic"]
@@ -68,7 +67,7 @@ class HeaderMatch:
     found: dict[str, str]  # wanted name -> header
     missing: list[str]
     suggestions: dict[str, str]  # header -> wanted name, ready to be sent as `columns`
-    notices: list[Notice]
+    notices: list[Message]
 
 
 def match_key(text: str) -> str:
@@ -86,11 +85,9 @@ def find_column(names: Iterable[str], wanted: str) -> str:
     by_key = {match_key(name): name for name in names}
     if match_key(wanted) in by_key:
         return by_key[match_key(wanted)]
-    closest = _closest(wanted, names)
-    hint = f"Did you mean {closest!r}?" if closest else f"The columns are {listed(names)}."
-    raise InvalidInputError(
-        "unknown_column", f"There is no column {wanted!r}. {hint}", column=wanted
-    )
+    if closest := _closest(wanted, names):
+        raise InvalidInputError("unknown_column.misspelt", column=wanted, closest=closest)
+    raise InvalidInputError("unknown_column", column=wanted, known=names)
 
 
 def renamed_columns(columns: Iterable[Column], changes: Mapping[str, str]) -> dict[str, Column]:
@@ -127,8 +124,8 @@ def match_headers(
         if closest := _closest(name, spare):
             suggestions[closest] = name
             spare.remove(closest)
-    pairs = listed([f"{header!r} as {name!r}" for name, header in loose.items()], quote=False)
-    notices = [Notice(code="headers_matched", message=f"Read {pairs}.")] if loose else []
+    pairs = [Message("header.read_as", header=header, name=name) for name, header in loose.items()]
+    notices = [Message("headers_matched", pairs=pairs)] if loose else []
     in_order = {name: found[name] for name in wanted if name in found}
     return HeaderMatch(in_order, missing, suggestions, notices)
 
@@ -142,9 +139,7 @@ def _mapped(
         # One mapping may serve several models, so a target that this one lacks is no error.
         name = by_key.get(match_key(target))
         if name in found:
-            raise InvalidInputError(
-                "duplicate_columns", f"`columns` maps two headers to {name!r}. Keep one of them."
-            )
+            raise InvalidInputError("duplicate_columns.mapped", name=name)
         if name is not None:
             found[name] = find_column(headers, header)
     return found

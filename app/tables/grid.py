@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.infra.errors import TooLargeError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.tables.cells import number_text
 from app.tables.options import Source
@@ -30,7 +30,7 @@ class Grid:
     source: Source
     lengths: NDArray[np.int64] | None = None  # Cells on each line of delimited text.
     blank_tail: int = 0  # Empty lines after the last of `cells`.
-    notices: list[Notice] = field(default_factory=list)
+    notices: list[Message] = field(default_factory=list)
 
 
 def text_frame(rows: Iterable[Sequence[str | None]]) -> pl.DataFrame:
@@ -59,15 +59,10 @@ def check_extent(rows: int, columns: int, settings: Settings) -> None:
 
 
 def check_size(rows: int, columns: int, settings: Settings) -> None:
-    for count, limit, unit in (
-        (rows, settings.max_rows, "rows"),
-        (columns, settings.max_columns, "columns"),
-        (rows * columns, settings.max_cells, "cells"),
+    for count, limit, id in (
+        (rows, settings.max_rows, "too_many_rows.table"),
+        (columns, settings.max_columns, "too_many_columns"),
+        (rows * columns, settings.max_cells, "too_many_cells"),
     ):
         if count > limit:
-            raise TooLargeError(
-                f"too_many_{unit}",
-                f"The table has more than {limit:,} {unit}. Split it, clear any stray cells far "
-                f"from it, or raise SCORECAST_MAX_{unit.upper()}.",
-                limit=limit,
-            )
+            raise TooLargeError(id, limit=limit)

@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.infra.errors import InvalidInputError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.tables.columns import Column, find_column
 from app.tables.grid import check_size
@@ -13,8 +13,8 @@ from app.tables.inference.roles import header_role
 from app.tables.layout.header import column_names
 from app.tables.options import ReadOptions
 from app.tables.profiling import profile
+from app.tables.row_lists import row_list
 from app.tables.table import Table
-from app.tables.wording import counted, listed, row_list
 
 Indices = NDArray[np.int64]
 
@@ -27,17 +27,14 @@ def pivot(table: Table, item_column: str, options: ReadOptions, settings: Settin
     item_name = find_column(table.names, item_column)
     index = [find_column(table.names, name) for name in options.pivot_index] or [_student(table)]
     if item_name in index:
-        raise InvalidInputError("invalid_pivot", "`pivot_names` can't be in `pivot_index` too.")
+        raise InvalidInputError("invalid_pivot.index")
     index = list(dict.fromkeys(index))
     notices = list(table.notices)
     placeless = np.any([table.frame[name].is_null().to_numpy() for name in [*index, item_name]], 0)
     if placeless.all():
-        raise InvalidInputError(
-            "invalid_pivot", f"No row has all of {listed([*index, item_name])}."
-        )
+        raise InvalidInputError("invalid_pivot.no_rows", columns=[*index, item_name])
     if placeless.any():
-        message = f"Left out {row_list(table.source_rows[placeless])}: no student or no item."
-        notices.append(Notice(code="pivot_rows", message=message))
+        notices.append(Message("pivot_rows.placeless", rows=row_list(table.source_rows[placeless])))
         table = table.take(~placeless)
 
     students, first_rows = _groups([table.frame[name] for name in index])
@@ -70,13 +67,16 @@ def pivot(table: Table, item_column: str, options: ReadOptions, settings: Settin
         if column.name in table.unread:
             unread[name] = table.unread[column.name].gather(at)
 
-    message = (
-        f"Pivoted {counted(table.row_count, 'row')} into {len(first_rows):,}, with a column for "
-        f"each {item_name!r}. {counted(int(np.isnan(places).sum()), 'score')} had no row."
+    dropped = [column.name for column in varying if column.name not in spread]
+    summary = Message(
+        "pivoted",
+        rows=table.row_count,
+        students=len(first_rows),
+        column=item_name,
+        absent=np.isnan(places).sum(),
+        dropped=Message("advice.pivot_values", columns=dropped) if dropped else None,
     )
-    if dropped := [column.name for column in varying if column.name not in spread]:
-        message += f" Left out {listed(dropped)}; add a column to `pivot_values` to keep it."
-    notices += [Notice(code="pivoted", message=message), *naming]
+    notices += [summary, *naming]
     source_rows = table.source_rows[first_rows]
     return Table(pl.DataFrame(values), columns, source_rows, unread, notices, table.source)
 
@@ -88,16 +88,15 @@ def _student(table: Table) -> str:
             return found[0]
     if found := [column.name for column in repeated if column.type == "id"]:
         return found[0]
-    raise InvalidInputError("invalid_pivot", "Name the student's id column in `pivot_index`.")
+    raise InvalidInputError("invalid_pivot.student")
 
 
 def _score(varying: list[Column]) -> str:
     numbers = [column for column in varying if column.type == "number"] or varying
     if len(numbers) != 1:
-        choice = f", out of {listed([column.name for column in numbers])}" if numbers else ""
-        raise InvalidInputError(
-            "invalid_pivot", f"Name the columns to spread in `pivot_values`{choice}."
-        )
+        choices = [column.name for column in numbers]
+        id = "invalid_pivot.values" if numbers else "invalid_pivot.no_values"
+        raise InvalidInputError(id, choices=choices)
     return numbers[0].name
 
 
@@ -118,7 +117,7 @@ def _per_student(values: pl.Series, students: Indices, first_rows: Indices) -> I
 
 
 def _one_row_each(
-    table: Table, pairs: Indices, score: str, options: ReadOptions, notices: list[Notice]
+    table: Table, pairs: Indices, score: str, options: ReadOptions, notices: list[Message]
 ) -> Indices:
     """The row that counts for each student and item."""
     order = np.arange(len(pairs))
@@ -130,13 +129,8 @@ def _one_row_each(
     if len(chosen) < len(pairs):
         repeats = row_list(np.delete(table.source_rows, chosen))
         if options.pivot_repeats == "refuse":
-            raise InvalidInputError(
-                "repeated_items",
-                f"A student has the same item again in {repeats}. Add a column such as the course "
-                "to `pivot_index`, or set `pivot_repeats` to first, last or highest.",
-            )
-        message = f"Left out {repeats}: only a student's {options.pivot_repeats} row counts."
-        notices.append(Notice(code="pivot_rows", message=message))
+            raise InvalidInputError("repeated_items", rows=repeats)
+        notices.append(Message("pivot_rows.repeats", rows=repeats, kept=options.pivot_repeats))
     return chosen
 
 
@@ -145,8 +139,6 @@ def _ranks(table: Table, name: str) -> NDArray[np.float64]:
     if column.type == "number":
         return table.frame[name].to_numpy()
     if not (column.ordered and column.levels):
-        raise InvalidInputError(
-            "invalid_pivot", f"{name!r} has no order, so `pivot_repeats` can't be highest."
-        )
+        raise InvalidInputError("invalid_pivot.unordered", column=name)
     ranks = {level.value: float(rank) for rank, level in enumerate(column.levels)}
     return table.frame[name].replace_strict(ranks, default=None).to_numpy()

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from app.infra.errors import InvalidInputError, TooLargeError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.infra.settings import MEGABYTE, Settings
 from app.tables.formats.opening import open_grid
 from app.tables.formats.records import PARQUET_SIGNATURE, json_columns, parquet_columns
@@ -22,7 +22,6 @@ from app.tables.pivot import pivot
 from app.tables.profiling import profile
 from app.tables.table import Table
 from app.tables.threads import each_column
-from app.tables.wording import counted
 
 MAX_NOTICES_OF_A_KIND = 50
 
@@ -34,11 +33,7 @@ def read_file(path: Path, options: ReadOptions, settings: Settings) -> Table:
     TooLargeError. A hostile workbook can exhaust memory, so call this in a capped process.
     """
     if path.stat().st_size > settings.max_upload_mb * MEGABYTE:
-        raise TooLargeError(
-            "file_too_large",
-            f"The file is over {settings.max_upload_mb:,} MB. Split it, or raise "
-            "SCORECAST_MAX_UPLOAD_MB.",
-        )
+        raise TooLargeError("file_too_large", megabytes=settings.max_upload_mb)
     with path.open("rb") as file:
         signature = file.read(len(PARQUET_SIGNATURE))
     if signature == PARQUET_SIGNATURE:
@@ -59,7 +54,7 @@ def _named(
     headers: list[str], columns: list[pl.Series], container: Container, options: ReadOptions
 ) -> TextTable:
     if not columns or not len(columns[0]):
-        raise InvalidInputError("no_rows", "There are no rows with values. Send at least one.")
+        raise InvalidInputError("no_rows.json")
     names, notices = column_names(headers, options)
     named = [cells.alias(name) for name, cells in zip(names, columns, strict=True)]
     return TextTable(named, np.arange(len(named[0])) + 1, Source(container=container), notices)
@@ -69,8 +64,7 @@ def _typed(found: TextTable, options: ReadOptions, settings: Settings) -> Table:
     rows, notices = found.source_rows, list(found.notices)
     check_size(len(rows), len(found.columns), settings)
     if found.source.encoding not in (None, "utf-8", "utf-16") and not options.encoding:
-        message = f"Read as {found.source.encoding}. If letters look wrong, set `encoding`."
-        notices.append(Notice(code="encoding_guessed", message=message))
+        notices.append(Message("encoding_guessed", encoding=found.source.encoding))
     typed = type_columns(found.columns, rows, found.source, options)
     values = {column.values.name: column.values for column in typed}
     unread = {}
@@ -87,11 +81,11 @@ def _typed(found: TextTable, options: ReadOptions, settings: Settings) -> Table:
     if options.pivot_names is not None:
         return pivot(table, options.pivot_names, options, settings)
     if options.pivot_values or options.pivot_index:
-        raise InvalidInputError("invalid_pivot", "Name the column of items in `pivot_names`.")
+        raise InvalidInputError("invalid_pivot.names")
     return table
 
 
-def _bounded(notices: list[Notice]) -> list[Notice]:
+def _bounded(notices: list[Message]) -> list[Message]:
     seen: Counter[str] = Counter()
     kept = []
     for notice in notices:
@@ -100,6 +94,5 @@ def _bounded(notices: list[Notice]) -> list[Notice]:
             kept.append(notice)
     for code, count in seen.items():
         if count > MAX_NOTICES_OF_A_KIND:
-            more = counted(count - MAX_NOTICES_OF_A_KIND, "more column")
-            kept.append(Notice(code=code, message=f"The same goes for {more}."))
+            kept.append(Message(f"{code}.more_columns", count=count - MAX_NOTICES_OF_A_KIND))
     return kept

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.infra.errors import InvalidInputError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.tables.cells import CellError, is_no_score, read_number
 from app.tables.columns import (
     Column,
@@ -25,7 +25,6 @@ from app.tables.labels import merge_spellings, number_labels, read_labels
 from app.tables.options import Source
 from app.tables.profiling import profile
 from app.tables.threads import each_column
-from app.tables.wording import listed
 
 PART_BYTES = 4 * 1024 * 1024
 
@@ -43,7 +42,7 @@ class Table:
     source_rows: NDArray[np.int64]  # Each row's number in the user's file, from 1.
     # For columns that have any: the text of the cells that were read as missing, null elsewhere.
     unread: Mapping[str, pl.Series] = field(default_factory=dict)
-    notices: list[Notice] = field(default_factory=list)
+    notices: list[Message] = field(default_factory=list)
     source: Source | None = None
 
     @property
@@ -97,9 +96,7 @@ class Table:
         """Rename columns (old -> new). A column that already has a new name gives way."""
         changes = {find_column(self.names, old): new for old, new in mapping.items()}
         if len({match_key(new) for new in changes.values()}) < len(changes):
-            raise InvalidInputError(
-                "duplicate_columns", "`columns` maps two headers to one name. Keep one of them."
-            )
+            raise InvalidInputError("duplicate_columns.renamed")
         columns = renamed_columns(self.columns, changes)
         names = {old: column.name for old, column in columns.items()}
         return replace(
@@ -182,8 +179,7 @@ def stack(tables: Sequence[Table]) -> Table:
         if texts.null_count() < len(texts):
             unread[name] = texts
     if partial := [name for name in names if not all(name in known for known in types)]:
-        message = f"Not every dataset has {listed(partial)}; the other rows count as missing there."
-        notices.append(Notice(code="columns_differ", message=message))
+        notices.append(Message("columns_differ", columns=partial))
     source_rows = np.concatenate([table.source_rows for table in tables])
     return Table(pl.DataFrame(stacked), columns, source_rows, unread, notices)
 

@@ -43,10 +43,7 @@ def write_xlsx(
     Numbers in the columns `estimates` are stored in full, and shown rounded.
     """
     if frame.height >= XLSX_ROWS or frame.width > XLSX_COLUMNS:
-        raise TooLargeError(
-            "too_large_for_xlsx",
-            f"A sheet holds {XLSX_ROWS:,} rows and {XLSX_COLUMNS:,} columns. Ask for CSV instead.",
-        )
+        raise TooLargeError("too_large_for_xlsx", most_rows=XLSX_ROWS, most_columns=XLSX_COLUMNS)
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"constant_memory": True, "remove_timezone": True}) as book:
         sheet = book.add_worksheet()

@@ -9,12 +9,13 @@ import pytest
 
 from app.infra import child_process
 from app.infra.errors import InvalidInputError, NotFoundError
+from app.infra.messages.message import Message
 
-LIMITS = child_process.Limits("Testing", "JOB", seconds=60, memory_mb=1024)
+LIMITS = child_process.Limits(Message("activity.job"), "JOB", seconds=60, memory_mb=1024)
 
 
 def refuse():
-    raise NotFoundError("gone", "It is gone.", column="G3")
+    raise NotFoundError("empty_column", column="G3")
 
 
 def kill_self():
@@ -40,7 +41,7 @@ def test_a_file_without_a_name_can_be_read_in_the_child():
 def test_an_error_arrives_whole():
     with pytest.raises(NotFoundError) as raised:
         child_process.run(LIMITS, refuse)
-    assert (raised.value.code, raised.value.facts) == ("gone", {"column": "G3"})
+    assert (raised.value.code, raised.value.facts) == ("empty_column", {"column": "G3"})
 
 
 @pytest.mark.parametrize(
@@ -55,5 +56,7 @@ def test_an_error_arrives_whole():
 )
 def test_a_child_that_passes_a_limit_or_dies_is_an_error_with_its_cause(call, seconds, code):
     with pytest.raises(InvalidInputError) as raised:
-        child_process.run(child_process.Limits("Testing", "JOB", seconds, memory_mb=1024), *call)
+        child_process.run(
+            child_process.Limits(Message("activity.job"), "JOB", seconds, memory_mb=1024), *call
+        )
     assert raised.value.code == code

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.infra import child_process
+from app.infra.messages.message import Message
 from app.server.logs import JsonFormatter, TextFormatter
 from tests.deployment import STUDENT, eventually, problem, sqlite_only
 
@@ -106,7 +107,9 @@ def test_a_fault_names_its_log_line_which_has_a_trace_but_no_cell(api, students)
 @pytest.mark.parametrize("formatter", [JsonFormatter(), TextFormatter()])
 def test_an_exception_in_a_child_is_logged_by_kind_and_place_only(formatter):
     with pytest.raises(Exception) as raised:
-        child_process.run(child_process.Limits("Testing", "JOB", 60, 1024), json.loads, CELL)
+        child_process.run(
+            child_process.Limits(Message("activity.job"), "JOB", 60, 1024), json.loads, CELL
+        )
     record = logging.makeLogRecord({"levelname": "ERROR", "exc_info": (None, raised.value, None)})
 
     line = formatter.format(record)

@@ -1,6 +1,7 @@
 import pytest
 
 from app.infra.errors import ScorecastError
+from app.infra.messages.wording import word
 from app.infra.settings import Settings
 from app.tables.options import ReadOptions
 from app.tables.reading import read_file
@@ -32,4 +33,4 @@ def refusal(read):
 @pytest.fixture
 def said():
     """A table's notices of one kind, as one text."""
-    return lambda table, code: " ".join(n.message for n in table.notices if n.code == code)
+    return lambda table, code: " ".join(word(n) for n in table.notices if n.code == code)

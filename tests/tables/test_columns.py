@@ -1,8 +1,9 @@
 import pytest
 
 from app.infra.errors import InvalidInputError
+from app.infra.messages.wording import word
 from app.tables.columns import find_column, match_headers
-from app.tables.wording import row_list
+from app.tables.row_lists import row_list
 
 
 def test_names_match_whatever_their_case_spacing_and_unicode_form():
@@ -23,7 +24,7 @@ def test_next_terms_headers_match_with_a_notice():
     match = match_headers(wanted, headers, None)
 
     assert list(match.found.values()) == headers[::-1]
-    assert "'Quiz 1 (9517)' as 'Quiz 1 (9002)'" in match.notices[0].message
+    assert "'Quiz 1 (9517)' as 'Quiz 1 (9002)'" in word(match.notices[0])
 
 
 @pytest.mark.parametrize(
@@ -57,6 +58,6 @@ def test_a_mapping_must_be_one_to_one_from_real_headers():
 
 
 def test_lists_of_rows_stay_short():
-    assert row_list([4]) == "row 4"
-    assert row_list([1, 2, 5, 6, 7, 8, 20]) == "rows 1, 2, 5-8, 20"
-    assert row_list(range(1, 2000, 2)).endswith("37, 39 and 980 more")
+    assert word(row_list([4])) == "row 4"
+    assert word(row_list([1, 2, 5, 6, 7, 8, 20])) == "rows 1, 2, 5-8, 20"
+    assert word(row_list(range(1, 2000, 2))).endswith("37, 39 and 980 more")

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from app.infra.messages.wording import word
+
 EXPORTS = Path(__file__).parents[1] / "fixtures" / "exports"
 EXPECTED = json.loads((EXPORTS / "expected.json").read_text(encoding="utf-8"))
 LEFT_OUT = {
@@ -34,14 +36,14 @@ def test_a_school_export_loads_right_with_no_options(read, name):
     mean = table.columns[table.names.index(expected["mean"]["column"])].mean
     assert mean == pytest.approx(expected["mean"]["value"], abs=1e-5)
     assert table.rows(0, 1)[0][expected["first_id"]["column"]] == expected["first_id"]["value"]
-    listed = [n.message.partition(":")[0] for n in table.notices if n.code in LEFT_OUT]
+    listed = [word(n).partition(":")[0] for n in table.notices if n.code in LEFT_OUT]
     assert len(re.findall(r"\d+", " ".join(listed))) == expected["non_data_rows"]
 
 
 @pytest.mark.parametrize("name", ["canvas.csv", "moodle.xlsx", "jiaowu_merged.xls"])
 def test_notices_and_profiles_name_nobody(read, name):
     table = read(export(name))
-    shown = "".join(part.model_dump_json() for part in [*table.notices, *table.columns])
+    shown = "".join([*map(word, table.notices), *(c.model_dump_json() for c in table.columns)])
     personal = [c.name for c in table.columns if c.type in ("id", "text") and c.name != "序号"]
 
     assert personal

@@ -3,6 +3,7 @@ from datetime import date, datetime
 import pytest
 
 from app.infra.errors import InvalidInputError
+from app.infra.messages.wording import word
 from app.infra.settings import Settings
 from app.tables.options import ReadOptions
 from app.tables.reading import read_rows
@@ -123,7 +124,7 @@ def test_the_rest_of_the_file_settles_the_decimal_mark(read, content, values):
 def test_a_number_that_nothing_settles_is_refused(read, refusal):
     content = "a\tb\n1,250\t1\n980\t2\n"
 
-    assert "Row 2, column 'a': '1,250' could be 1250 or 1.25" in refusal(content).detail
+    assert "Row 2, column 'a': '1,250' could be '1250' or '1.25'" in refusal(content).detail
     assert read(content, decimal=",").frame["a"][0] == 1.25
     assert read(content, decimal=".").frame["a"][0] == 1250
 
@@ -202,4 +203,4 @@ def test_notices_stay_bounded_for_a_wide_table(read):
     table = read(",".join(f"q{n}" for n in range(200)) + "\n" + "1," * 199 + "1\n2" + "," * 199)
 
     assert len(table.notices) == 51
-    assert "149 more columns" in table.notices[-1].message
+    assert "149 more columns" in word(table.notices[-1])

@@ -33,7 +33,8 @@ export function withQuery(address, query = {}) {
 /** The answer's JSON, or a Blob with `asBlob`. Throws a Problem. */
 export async function call(method, address, { query, body, asBlob, secret = session.secret } = {}) {
   const { signal } = screenCalls;
-  const headers = { Authorization: `Bearer ${secret}` };
+  // Messages then call options by the labels of our forms.
+  const headers = { Authorization: `Bearer ${secret}`, "Scorecast-Audience": "console" };
   if (body && !(body instanceof FormData)) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);

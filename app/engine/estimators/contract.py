@@ -8,9 +8,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
 from app.engine.arrays import FloatArray
+from app.infra.errors import InvalidInputError, ScorecastError
+from app.infra.messages.message import Message
 
 # Takes the finished share of the work, from 0 to 1.
 Progress: TypeAlias = Callable[[float], None]
@@ -20,6 +22,15 @@ class Params(BaseModel):
     """An algorithm's settings. Every number has bounds, so that absurd ones are refused."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def invalid_params(error: ValidationError, algorithm: str, model: type[Params]) -> ScorecastError:
+    faults = [
+        Message("fault.param", name=".".join(map(str, each["loc"][:1]))[:80], reason=each["msg"])
+        for each in error.errors()[:5]
+    ]
+    id = "invalid_params.values" if model.model_fields else "invalid_params.none"
+    return InvalidInputError(id, faults=faults, algorithm=algorithm, known=[*model.model_fields])
 
 
 class Estimator(Protocol):

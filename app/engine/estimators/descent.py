@@ -175,11 +175,7 @@ def descend(
             error, gradient = surface.error_and_gradient(weights)
             losses.append(error * per_row)
             if not error < np.inf:
-                raise InvalidInputError(
-                    "training_diverged",
-                    f"The network's error overflowed at epoch {epoch}. Scale the inputs or "
-                    "lower `learning_rate`.",
-                )
+                raise InvalidInputError("training_diverged.overflow", epoch=epoch)
             if losses[-1] <= params.goal or epoch == params.epochs:
                 break
             if epoch % ROUND == ROUND - 1:

@@ -37,10 +37,7 @@ def check_population(params: GeneticParams, size: int) -> None:
     """Refuse a population that would not fit in memory when each member takes `size` numbers."""
     if params.population * size > MOST_NUMBERS:
         raise InvalidInputError(
-            "population_too_large",
-            f"A population of {params.population} networks with {size:,} weights each is past the "
-            f"limit of {MOST_NUMBERS:,} in all. Lower `population` or `hidden`, or use fewer "
-            "columns.",
+            "population_too_large", population=params.population, weights=size, most=MOST_NUMBERS
         )
 
 

@@ -17,6 +17,7 @@ from app.engine.forecast.params import (
     GreyNetworkParams,
 )
 from app.engine.forecast.seasons import find_seasons
+from app.infra.messages.message import Cell, Message
 
 # A grey forecast has run away when it is this many times the largest value in the history.
 RUNAWAY_FACTOR = 10
@@ -53,18 +54,15 @@ class Forecasts:
     runaway: BoolArray  # (S,)
 
 
-def refusal(values: FloatArray, algorithm: ForecastAlgorithm) -> str | None:
+def refusal(values: FloatArray, algorithm: ForecastAlgorithm) -> Message | None:
     """Why the algorithm can't model the series, if it can't."""
     if algorithm == "auto":
         return None
     if len(values) < MIN_GREY_POINTS:
-        return f"it needs at least {MIN_GREY_POINTS} values and has {len(values)}"
+        return Message("series_fault.short", least=MIN_GREY_POINTS, count=len(values))
     if values.min() < 0:
         place = int(np.argmax(values < 0))
-        return (
-            f"value {place + 1} is negative ({values[place]:g}), and a grey model needs a "
-            "running sum that never falls"
-        )
+        return Message("series_fault.negative", place=place + 1, value=Cell(f"{values[place]:g}"))
     return None
 
 

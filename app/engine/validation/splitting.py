@@ -55,11 +55,7 @@ def by_cohort(cohorts: IntArray, groups: IntArray | None) -> list[Fold]:
     """Test each cohort but the first, learning from lower-coded cohorts' rows of other groups."""
     later = np.unique(cohorts)[1:]
     if len(later) == 0:
-        raise InvalidInputError(
-            "too_few_cohorts",
-            "Every row is in the same cohort, so there is no later one to score. "
-            "Add another cohort or validate with folds.",
-        )
+        raise InvalidInputError("too_few_cohorts")
     return [_fold(cohorts < cohort, cohorts == cohort, groups) for cohort in later]
 
 
@@ -90,15 +86,6 @@ def _fold(train: BoolArray, test: BoolArray, groups: IntArray | None) -> Fold:
     if groups is not None:
         train = train & ~np.isin(groups, groups[test])
     if train.sum() < MIN_TRAINING_ROWS:
-        remedy = (
-            "Add rows or hold out fewer."
-            if groups is None
-            else "Rows that are kept together with a held-out row can't be learned from either: "
-            "add rows of other groups, or keep rows together by another column."
-        )
-        raise InvalidInputError(
-            "too_few_rows",
-            f"Holding out {test.sum()} of {len(test)} rows leaves {train.sum()} to learn from. "
-            + remedy,
-        )
+        id = "too_few_rows.fold" if groups is None else "too_few_rows.groups"
+        raise InvalidInputError(id, held_out=test.sum(), rows=len(test), left=train.sum())
     return Fold(np.flatnonzero(train), np.flatnonzero(test), groups)

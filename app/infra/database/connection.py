@@ -114,9 +114,7 @@ class Database:
             if _is_disk_full(error):
                 # SQLite's log keeps the room that a failed write took, which was all there was.
                 self.empty_log()
-                raise StorageFullError(
-                    "storage_full", "The database's disk is full. Nothing was stored."
-                ) from error
+                raise StorageFullError("storage_full.write") from error
             if _is_outage(error):
                 raise _unavailable() from error
             raise
@@ -141,4 +139,4 @@ def _is_outage(error: sa.exc.DBAPIError) -> bool:
 
 
 def _unavailable() -> UnavailableError:
-    return UnavailableError("database_unavailable", "The database is not answering. Try again.")
+    return UnavailableError("database_unavailable")

@@ -42,11 +42,7 @@ def database_url(settings: Settings) -> sa.URL:
                 return url
         if scheme == "sqlite" and rest.startswith("/") and rest not in ("/", "/:memory:"):
             return sa.make_url(f"sqlite://{rest}")
-    raise InvalidInputError(
-        "invalid_setting",
-        "SCORECAST_DATABASE_URL must be postgresql://user:password@host/name or sqlite:///file. "
-        "In a password, write @ as %40.",
-    )
+    raise InvalidInputError("invalid_setting.database_url")
 
 
 def for_sqlite(url: sa.URL) -> sa.Engine:

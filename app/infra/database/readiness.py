@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from app.infra.database import changes
 from app.infra.database.connection import Database
 from app.infra.errors import StorageFullError, UnavailableError
+from app.infra.messages.message import Message
 from app.infra.settings import MEGABYTE
 
 TRUST_SECONDS = 1.0
@@ -30,14 +31,14 @@ class Readiness:
             # Anyone may ask, so asking often must cost little.
             if time.monotonic() - self._had_room_at > TRUST_SECONDS:
                 self._try_database_disk()
-                _try_folder(None, "The disk for temporary files")
+                _try_folder(None, Message("disk.temporary"))
                 self._had_room_at = time.monotonic()
         except StorageFullError:
-            raise UnavailableError("storage_full", "The database's disk is full.") from None
+            raise UnavailableError("storage_full.database") from None
 
     def _try_database_disk(self) -> None:
         if self._database.is_sqlite:
-            _try_folder(self._database.file.parent, "The database's disk")
+            _try_folder(self._database.file.parent, Message("disk.database"))
             return
         with self._database.read() as db:
             # It changes no row, and fails where Postgres has turned read-only.
@@ -47,9 +48,9 @@ class Readiness:
             db.execute(sa.text("SELECT count(*) FROM generate_series(1, 75000)"))
 
 
-def _try_folder(folder: Path | None, name: str) -> None:
+def _try_folder(folder: Path | None, disk: Message) -> None:
     try:
         with tempfile.TemporaryFile(dir=folder) as file:
             file.write(bytes(MEGABYTE))
     except OSError as error:
-        raise UnavailableError("storage_full", f"{name} takes no more: {error.strerror}.") from None
+        raise UnavailableError("storage_full.folder", disk=disk, reason=error.strerror) from None

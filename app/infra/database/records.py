@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 from sqlalchemy import JSON, DateTime, Dialect, MetaData, Text, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase
 
+from app.infra.messages.message import from_stored, to_stored
+
 
 def new_id() -> str:
     return uuid.uuid4().hex
@@ -27,6 +29,19 @@ class UtcDateTime(TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
+
+
+class JsonWithMessages(TypeDecorator[Any]):
+    """A JSON document that may hold messages, which are stored as ids and facts."""
+
+    impl = JSON(none_as_null=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
+        return to_stored(value)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return from_stored(value)
 
 
 class Record(DeclarativeBase):

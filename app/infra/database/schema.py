@@ -26,11 +26,7 @@ def migrate(database: Database) -> None:
         with database.write() as db:
             current = MigrationContext.configure(db.connection()).get_current_revision()
             if current is not None and current not in known:
-                raise ConflictError(
-                    "database_too_new",
-                    f"The database has schema {current}, from a newer Scorecast than this one. "
-                    "Upgrade Scorecast, or restore a backup made before the upgrade.",
-                )
+                raise ConflictError("database_too_new", current=current)
             config.attributes["connection"] = db.connection()
             command.upgrade(config, "head")
         DBOS.migrate(database.url.render_as_string(hide_password=False))
@@ -44,9 +40,7 @@ def _check_connection(database: Database) -> None:
     except sa.exc.DBAPIError as error:
         reason = str(error.orig).partition("\n")[0]
         raise UnavailableError(
-            "database_unavailable",
-            f"Can't open the database {database.url.set(query={})}: {reason}. "
-            "Check that it is there, and check SCORECAST_DATABASE_URL.",
+            "database_unavailable.at_start", url=database.url.set(query={}), reason=reason
         ) from None
 
 

@@ -41,10 +41,7 @@ def may_call(host: str, address: Address, allowed_hosts: Sequence[str]) -> bool:
 
 
 def refusal(host: str) -> InvalidInputError:
-    return InvalidInputError(
-        "address_not_allowed",
-        f"{host} is not a public address. To call it, list it in SCORECAST_OUTBOUND_HOSTS.",
-    )
+    return InvalidInputError("address_not_allowed", host=host)
 
 
 def check_url(url: str, settings: Settings) -> None:
@@ -54,23 +51,19 @@ def check_url(url: str, settings: Settings) -> None:
         # Reading `host` decodes an international name, and the resolver encodes it again.
         parsed.host, parsed.raw_host.decode("ascii").encode("idna")
     except (httpx.InvalidURL, UnicodeError):
-        raise _invalid("can't be read") from None
+        raise InvalidInputError("invalid_url.unreadable") from None
     host = parsed.raw_host.decode("ascii")
     if parsed.scheme not in ("http", "https") or not host:
-        raise _invalid("must start with https:// or http:// and a host")
+        raise InvalidInputError("invalid_url.scheme")
     if parsed.userinfo:
-        raise _invalid("can't hold a user name or password")
+        raise InvalidInputError("invalid_url.password")
     if parsed.port is not None and not 0 < parsed.port < 65536:
-        raise _invalid("must have a port from 1 to 65535")
+        raise InvalidInputError("invalid_url.port")
     address = _evident_address(host)
     if address is not None and not may_call(host, address, settings.outbound_hosts):
         raise refusal(host)
     if "%" in host:
-        raise _invalid("has a space or % in its host")
-
-
-def _invalid(fault: str) -> InvalidInputError:
-    return InvalidInputError("invalid_url", f"The URL {fault}.")
+        raise InvalidInputError("invalid_url.host")
 
 
 def _lists(entry: str, host: str, address: Address) -> bool:

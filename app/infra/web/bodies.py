@@ -11,9 +11,11 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.types import Message
+from starlette.types import Message as Event
 
 from app.infra.errors import InvalidInputError, TooLargeError
+from app.infra.messages.message import Message
+from app.infra.messages.wording import phrase
 from app.infra.settings import MEGABYTE
 from app.infra.web.problems import invalid_fields
 
@@ -27,6 +29,8 @@ COUNTED_FROM_BYTES = 2 * MEGABYTE
 MAX_CONTAINERS = 1_000_000
 MAX_FIELDS = 200_000
 MAX_OUTER_FIELDS = 100
+
+_BODY = Message("subject.body")
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -48,7 +52,7 @@ def decode(
 ) -> Body:
     """NaN and Infinity get through, so that the cell rules can name their row and column."""
     if len(data) > COUNTED_FROM_BYTES and "rows" not in schema.model_fields:
-        _check_count(data.count(b"{") + data.count(b"["), MAX_CONTAINERS, "objects and lists")
+        _check_count(data.count(b"{") + data.count(b"["), MAX_CONTAINERS, "containers")
         _check_count(data.count(b'":'), MAX_FIELDS, "fields")
     try:
         parsed = _parsed(data, parse)
@@ -57,16 +61,13 @@ def decode(
         return schema.model_validate(parsed)
     except ValidationError as error:
         if (count := error.error_count()) > MAX_FAULTS_LISTED:
-            detail = (
-                f"{count} of the body's fields are wrong. Compare it with the example in /docs."
-            )
-            raise InvalidInputError("invalid_request", detail) from None
+            raise InvalidInputError("invalid_request.many_faults", count=count) from None
         raise invalid_fields(error.errors(include_input=False)) from None
     except ValueError as error:
         raise _not_json(error) from None
 
 
-def check_options(data: bytes, subject: str = "The body") -> None:
+def check_options(data: bytes, subject: Message = _BODY) -> None:
     """Refuse JSON that is too bulky or deep to validate, or holds text that can't be stored.
 
     Unlike Python's parser, this one refuses a lone surrogate.
@@ -78,17 +79,16 @@ def check_options(data: bytes, subject: str = "The body") -> None:
         raise _not_json(error, subject) from None
     # In JSON a NUL is always this escape, and a doubled backslash starts none.
     if rb"\u0000" in data.replace(rb"\\", b""):
-        raise InvalidInputError("invalid_request", f"{subject} holds a NUL character.")
+        raise InvalidInputError("invalid_request.nul", subject=subject)
 
 
 def _check_count(count: int, limit: int, parts: str) -> None:
     if count > limit:
-        detail = f"The request has {count:,} {parts}, and this call's limit is {limit:,}."
-        raise TooLargeError("request_too_large", detail, limit=limit)
+        raise TooLargeError(f"request_too_large.{parts}", count=count, limit=limit)
 
 
-def _not_json(error: ValueError, subject: str = "The body") -> InvalidInputError:
-    return InvalidInputError("invalid_request", f"{subject} is not valid JSON: {error}.")
+def _not_json(error: ValueError, subject: Message = _BODY) -> InvalidInputError:
+    return InvalidInputError("invalid_request.not_json", subject=subject, reason=error)
 
 
 def _parsed(data: bytes, parse: Callable[[bytes], object]) -> object:
@@ -111,7 +111,7 @@ def limited(request: Request, declared: bytes | None, limit_mb: int) -> Request:
         return request
     received = 0
 
-    async def receive() -> Message:
+    async def receive() -> Event:
         nonlocal received
         message = await request.receive()
         received += len(message.get("body", b""))
@@ -124,7 +124,7 @@ def limited(request: Request, declared: bytes | None, limit_mb: int) -> Request:
 
 def _too_large(limit_mb: int) -> HTTPException:
     # FastAPI turns any other exception that is raised while it reads a body into a 400.
-    return HTTPException(413, f"The request is over this call's limit of {limit_mb} MB.")
+    return HTTPException(413, phrase("request_too_large.bytes", megabytes=limit_mb))
 
 
 def download(data: bytes, *, filename: str, media_type: str) -> Response:

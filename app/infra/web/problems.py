@@ -13,6 +13,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from app.infra import errors
+from app.infra.messages.message import Message
+from app.infra.messages.wording import audience, options_named, phrase, word
 
 MEDIA_TYPE = "application/problem+json"
 MAX_FAULTS_SHOWN = 5
@@ -59,26 +61,26 @@ class ProtocolError(BaseModel):
 
 
 def invalid_fields(faults: Sequence[Mapping[str, Any]]) -> errors.InvalidInputError:
-    """Word pydantic's faults by field. They never repeat the input, which may be a whole table."""
-    shown = [_word_fault(fault) for fault in faults[:MAX_FAULTS_SHOWN]]
+    """Pydantic's faults by field. They never repeat the input, which may be a whole table."""
+    shown = [_describe_fault(fault) for fault in faults[:MAX_FAULTS_SHOWN]]
     if len(faults) > len(shown):
-        shown.append(f"and {len(faults) - len(shown)} more")
-    return errors.InvalidInputError("invalid_request", "; ".join(shown) + ".")
+        shown.append(Message("fault.more", count=len(faults) - len(shown)))
+    return errors.InvalidInputError("invalid_request.fields", faults=shown)
 
 
-def _word_fault(fault: Mapping[str, Any]) -> str:
+def _describe_fault(fault: Mapping[str, Any]) -> Message:
     if fault["type"] == "json_invalid":
-        return f"The body is not valid JSON: {fault['ctx']['error']}"
-    place = list(fault["loc"])
+        return Message("fault.not_json", reason=fault["ctx"]["error"])
+    place, is_unknown = list(fault["loc"]), fault["type"] == "extra_forbidden"
     if len(place) > 1 and place[0] in ("body", "query", "path", "header"):
         del place[0]
-    if fault["type"] == "extra_forbidden":
-        message = "Unknown field"
-    else:
-        message = fault["msg"]
+    if not is_unknown:
         place[1:] = [step for step in place[1:] if not _UNION_MEMBER.fullmatch(str(step))]
     field = ".".join(str(step)[:80] for step in place) or "body"
-    return f"{field}: {message.removeprefix('Value error, ').rstrip('.')}"
+    if is_unknown:
+        return Message("fault.unknown_field", field=field)
+    reason = fault["msg"].removeprefix("Value error, ").rstrip(".")
+    return Message("list.pair", first=field, second=reason)
 
 
 def problem_for(error: Exception) -> Problem:
@@ -86,20 +88,22 @@ def problem_for(error: Exception) -> Problem:
         error = invalid_fields(error.errors())
     # FastAPI reports a failure to spool an upload as a 400 that was caused by it.
     if any(getattr(cause, "errno", None) in _NO_ROOM for cause in (error, error.__cause__)):
-        error = errors.StorageFullError(
-            "storage_full", "The disk for temporary files is full. Nothing was stored."
-        )
+        error = errors.StorageFullError("storage_full.temporary_files")
     facts: dict[str, object] = {}
     if isinstance(error, errors.ScorecastError):
         status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
-        code, detail, facts = error.code, error.detail, error.facts
+        # A refusal quotes only cells that the caller sent, or may read.
+        detail = word(error.message, audience.get()._replace(sees_cells=True))
+        code, facts = error.code, error.facts
+        if options := options_named(error.message):
+            facts["options"] = options
     elif isinstance(error, HTTPException):
         status, detail = error.status_code, error.detail
         code = _CODES.get(status, HTTPStatus(status).name.lower())
     elif isinstance(error, ClientDisconnect):
-        status, code, detail = 400, _CODES[400], "The request ended before its body did."
+        status, code, detail = 400, _CODES[400], phrase("malformed_request")
     else:
-        status, code, detail = 500, "internal_error", "The service failed. Its log says why."
+        status, code, detail = 500, "internal_error", phrase("internal_error.call")
     # A lone surrogate from a JSON escape can't be written as UTF-8.
     detail = detail.encode(errors="replace").decode()
     title = HTTPStatus(status).phrase

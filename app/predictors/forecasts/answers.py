@@ -1,6 +1,6 @@
 """Forecasts as the API gives them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, NotRequired
@@ -15,16 +15,12 @@ from app.engine.forecast.methods import RUNAWAY_FACTOR, Forecasts, Method, forec
 from app.engine.forecast.params import MAX_POINTS
 from app.engine.forecast.seasons import MIN_CYCLES
 from app.infra.errors import InvalidInputError, TooLargeError
+from app.infra.messages.fields import Notices
+from app.infra.messages.message import Cell, Message
 from app.predictors.forecasts.calendars import Calendar
-from app.tables.wording import counted, quoted
 
 MAX_FORECAST_VALUES = 1_000_000
 FEW_POINTS = 4
-
-
-class ForecastWarning(TypedDict):
-    code: str
-    message: str
 
 
 class FitDiagnostics(TypedDict):
@@ -53,7 +49,7 @@ class SeriesForecast(TypedDict):
     ]
     parameters: dict[str, float | None]
     diagnostics: FitDiagnostics
-    warnings: NotRequired[list[ForecastWarning]]
+    warnings: NotRequired[Notices]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,17 +60,13 @@ class Series:
     last_period: int = 0
 
 
-def series_name(series_id: str | int | None, index: int) -> str:
-    return f"series {index + 1 if series_id is None else quoted(str(series_id))}"
+def series_name(series_id: str | int | None, index: int) -> Message:
+    return Message("series.name", name=index + 1 if series_id is None else Cell(str(series_id)))
 
 
-def check_length(count: int, name: str) -> None:
+def check_length(count: int, name: Message) -> None:
     if count > MAX_POINTS:
-        raise TooLargeError(
-            "series_too_long",
-            f"There are {count:,} values in {name}, and the limit is {MAX_POINTS:,}. "
-            "Keep the latest, or add them up over longer periods.",
-        )
+        raise TooLargeError("series_too_long", count=count, series=name, most=MAX_POINTS)
 
 
 def check_series(series: Sequence[Series], method: Method) -> None:
@@ -83,8 +75,9 @@ def check_series(series: Sequence[Series], method: Method) -> None:
         if reason := refusal(one.values, method.algorithm):
             raise InvalidInputError(
                 "unsuitable_series",
-                f"`{method.algorithm}` can't model {series_name(one.id, index)}: {reason}. "
-                "The algorithm `auto` takes any series.",
+                algorithm=method.algorithm,
+                series=series_name(one.id, index),
+                reason=reason,
             )
 
 
@@ -92,8 +85,9 @@ def check_horizon(series_count: int, horizon: int) -> None:
     if series_count * horizon > MAX_FORECAST_VALUES:
         raise TooLargeError(
             "forecast_too_large",
-            f"{series_count:,} series for {horizon:,} periods is over the limit of "
-            f"{MAX_FORECAST_VALUES:,} values. Ask for fewer series or a shorter horizon.",
+            series_count=series_count,
+            horizon=horizon,
+            most=MAX_FORECAST_VALUES,
         )
 
 
@@ -109,7 +103,7 @@ def answer(
             entry["id"] = one.id
             if one.calendar is not None:
                 entry["periods"] = following(one.calendar, one.last_period, horizon)
-            if warnings := _warnings(entry, method):
+            if warnings := list(_warnings(entry, method)):
                 entry["warnings"] = warnings
             entries[index] = entry
     return [entries[index] for index in range(len(series))]
@@ -150,24 +144,13 @@ def _listed(array: FloatArray | IntArray) -> Any:
     return (array if finite.all() else np.where(finite, array, np.array(None))).tolist()
 
 
-def _warnings(entry: SeriesForecast, method: Method) -> list[ForecastWarning]:
+def _warnings(entry: SeriesForecast, method: Method) -> Iterator[Message]:
     length, cycle, diagnostics = len(entry["fitted"]), method.season_length, entry["diagnostics"]
-    found = {}
     if diagnostics["runaway"]:
-        found["runaway_forecast"] = (
-            f"The forecast runs away: it goes below zero or past {RUNAWAY_FACTOR} times the "
-            "largest past value. Use the algorithm `auto` or a shorter horizon."
-        )
+        yield Message("runaway_forecast", factor=RUNAWAY_FACTOR)
     if method.algorithm != "auto" and diagnostics["grade"] == len(GRADES):
-        found["poor_fit"] = f"By C and P on the original series, the fit is {GRADES[-1]}."
+        yield Message("poor_fit")
     if length < FEW_POINTS:
-        found["short_series"] = (
-            f"With {counted(length, 'value')}, the forecast and its interval rest mostly on "
-            "how series usually behave."
-        )
+        yield Message("short_series", count=length)
     if cycle > 1 and length < MIN_CYCLES * cycle:
-        found["season_ignored"] = (
-            f"A season of {cycle} needs {MIN_CYCLES * cycle} values and there are {length}, "
-            "so the forecast has no seasonal pattern."
-        )
-    return [{"code": code, "message": message} for code, message in found.items()]
+        yield Message("season_ignored", cycle=cycle, least=MIN_CYCLES * cycle, count=length)

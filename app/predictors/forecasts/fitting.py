@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from app.engine.estimators.contract import Progress, no_progress
-from app.infra.notices import Notice
+from app.infra.messages.message import Cell, Message, as_cells
 from app.predictors.forecasts.answers import Series, check_series
 from app.predictors.forecasts.backtest import back_test
 from app.predictors.forecasts.calendars import Calendar
@@ -17,7 +17,6 @@ from app.predictors.forecasts.report import (
 from app.predictors.forecasts.spec import ForecastSpec, check_forecast
 from app.predictors.forecasts.table_series import read_table_series
 from app.tables.table import Table
-from app.tables.wording import listed
 
 # How far ahead training looks for a forecast that runs away.
 CHECKED_HORIZON = 6
@@ -64,33 +63,24 @@ def _summary(series: Series, calendar: Calendar) -> SeriesSummary:
     )
 
 
-def _assumptions(spec: ForecastSpec, report: ForecastReport) -> Iterator[Notice]:
+def _assumptions(spec: ForecastSpec, report: ForecastReport) -> Iterator[Message]:
     if spec.time_column is None:
-        order = f"by {report.time_column!r}" if report.time_column else "as given, oldest first"
-        message = f"The rows were ordered {order}. Set `time_column` to choose."
-        yield Notice(code="time_order_assumed", message=message)
+        id = "time_order_assumed.column" if report.time_column else "time_order_assumed.as_given"
+        yield Message(id, column=report.time_column)
     if spec.stated_season_length is None and report.season_length > 1:
-        message = (
-            f"The periods suggest a cycle of {report.season_length}, which is used as far as a "
-            "series shows one. Set `season_length` to change it, or to 1 for none."
-        )
-        yield Notice(code="season_assumed", message=message)
+        yield Message("season_assumed", season_length=report.season_length)
     if report.validation.forecasts == 0:
-        message = "The series are too short to hold any value out, so the error is unknown."
-        yield Notice(code="not_back_tested", message=message)
+        yield Message("not_back_tested")
     elif not report.beats_baseline:
-        message = (
-            "On held-out values, the forecasts were not clearly better than repeating the past."
-        )
-        yield Notice(code="no_better_than_baseline", message=message)
+        yield Message("no_better_than_baseline.forecast")
 
 
-def _warnings(forecaster: Forecaster) -> Iterator[Notice]:
+def _warnings(forecaster: Forecaster) -> Iterator[Message]:
     """The series' own warnings, one notice for each kind."""
-    kinds: dict[str, tuple[str, list[str]]] = {}
+    kinds: dict[str, tuple[Message, list[str]]] = {}
     for entry in forecaster.forecast(CHECKED_HORIZON):
         for warning in entry.get("warnings", []):
-            kinds.setdefault(warning["code"], (warning["message"], []))[1].append(str(entry["id"]))
-    for code, (message, ids) in kinds.items():
-        others = f" Likewise {listed(ids[1:])}." if len(ids) > 1 else ""
-        yield Notice(code=code, message=f"Series {ids[0]!r}: {message}{others}")
+            kinds.setdefault(warning.code, (warning, []))[1].append(str(entry["id"]))
+    for code, (warning, (first, *others)) in kinds.items():
+        rest = Message("series.likewise", names=as_cells(others)) if others else None
+        yield Message(f"{code}.in_series", name=Cell(first), warning=warning, others=rest)

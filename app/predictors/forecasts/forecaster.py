@@ -9,12 +9,12 @@ import numpy as np
 from app.engine.forecast.methods import Method
 from app.engine.forecast.params import PARAMS
 from app.infra.errors import InvalidInputError
+from app.infra.messages.message import Cell
 from app.predictors.artifact import Artifact
 from app.predictors.forecasts.answers import Series, SeriesForecast, answer, check_horizon
 from app.predictors.forecasts.calendars import Calendar
 from app.predictors.forecasts.spec import check_size
 from app.tables.columns import match_key
-from app.tables.wording import quoted
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,5 @@ class Forecaster:
 
     def _find(self, wanted: str) -> Series:
         if (found := self._by_id.get(match_key(wanted))) is None:
-            raise InvalidInputError(
-                "unknown_series",
-                f"This version has no series {quoted(wanted)}. Leave `series` out to get them all.",
-            )
+            raise InvalidInputError("unknown_series", cell=Cell(wanted))
         return found

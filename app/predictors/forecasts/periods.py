@@ -9,16 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.engine.arrays import IntArray
+from app.infra.errors import InvalidInputError
+from app.infra.messages.message import Cell
 from app.predictors.forecasts.calendars import FIRST_MONDAY, WEEKS_IN_YEAR, Calendar, Unit
 from app.tables import vocabulary
 from app.tables.columns import match_key
 from app.tables.vocabulary import SEASONS
-from app.tables.wording import quoted
 
 MONTHS = [month.title() for month in vocabulary.MONTHS]
 ORDINALS = {"一": 0, "二": 1, "三": 2, "四": 3, "上": 0, "下": 1}
 MAX_TERMS = 6
-EXAMPLES = "Write periods like 2023, 2023-09-01, 2023-09, 2023Q3, 2023-2024 or 2023-2024-1"
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?", re.ASCII)
 _COMPACT_DATE = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)", re.ASCII)
@@ -33,12 +33,12 @@ _QUARTER = re.compile(r"(?<![a-z])q ?\{part|quarter|季度", re.IGNORECASE)
 _DASHES = str.maketrans("–—−", "---")
 
 
-class PeriodError(ValueError):
-    """The label at `index` is not a period, or not written like the others."""
+class PeriodError(InvalidInputError):
+    """The label at the fact `index` is not a period, or is not written like the others."""
 
-    def __init__(self, index: int, reason: str) -> None:
-        super().__init__(reason)
-        self.index = index
+    @property
+    def index(self) -> int:
+        return int(self.message.facts["index"])
 
 
 @dataclass(frozen=True)
@@ -109,10 +109,10 @@ def _from_written(
     model = written[usual]
     for index, one in enumerate(written):
         if one.year is None and not (one.part or "").isdigit():
-            raise PeriodError(index, f"{quoted(texts[index])} has no year or number")
+            raise PeriodError("invalid_periods.no_number", index=index, cell=Cell(texts[index]))
         if styles[index] != styles[usual]:
-            reason = f"{quoted(texts[index])} is not written like {quoted(texts[usual])}"
-            raise PeriodError(index, reason)
+            cell, like = Cell(texts[index]), Cell(texts[usual])
+            raise PeriodError("invalid_periods.style", index=index, cell=cell, usual=like)
 
     years, parts = np.array([one.year or 0 for one in written]), [one.part or "" for one in written]
     if model.year is None:
@@ -126,7 +126,7 @@ def _from_written(
         unit, names, places = _named_parts(parts, model.template)
     for index, place in enumerate(places):
         if not 0 <= place < len(names):
-            raise PeriodError(index, f"a year has no {unit} {place + 1}")
+            raise PeriodError("invalid_periods.part", index=index, unit=unit, number=place + 1)
     calendar = Calendar(unit=unit, template=model.template, parts=tuple(names))
     return calendar, years * len(names) + places
 
@@ -186,7 +186,7 @@ def _from_dates(texts: list[str]) -> tuple[Calendar, IntArray]:
         try:
             moments[index] = text if _DATE.fullmatch(text) else "not a date"
         except ValueError:
-            raise PeriodError(index, f"{quoted(text)} is not a date") from None
+            raise PeriodError("invalid_periods.date", index=index, cell=Cell(text)) from None
     dates = moments.astype("datetime64[D]")
     distinct = np.unique(dates).astype(np.int64)
     if len(distinct) < len(np.unique(moments)):

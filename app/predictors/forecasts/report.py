@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from app.infra.notices import Notice
+from app.infra.messages.fields import Notices
 from app.predictors.forecasts.calendars import Unit
 from app.predictors.quality.report import Performance, ReportPart
 
@@ -43,7 +43,7 @@ class ForecastReport(Performance):
     series_count: int
     series: list[SeriesSummary] = Field(description=f"The first {MAX_SERIES_SHOWN}.")
     validation: BackTest
-    notices: list[Notice]
+    notices: Notices
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
+from app.engine.estimators.contract import invalid_params
 from app.engine.forecast.methods import Method
 from app.engine.forecast.params import MAX_SEASON_LENGTH, PARAMS, ForecastAlgorithm, SeasonLength
 from app.infra.errors import InvalidInputError, TooLargeError
@@ -43,21 +44,14 @@ class MethodChoice(BaseModel):
         """Raises `invalid_params`."""
         given = self.params.get("season_length")
         if self.season_length and given not in (None, self.season_length):
-            raise InvalidInputError(
-                "invalid_params", "`season_length` differs from the one in `params`. Give one."
-            )
+            raise InvalidInputError("invalid_params.season_length")
         usual = usual_season_length if usual_season_length <= MAX_SEASON_LENGTH else 1
         season_length = (self.season_length or usual) if given is None else given
         model = PARAMS[self.algorithm]
         try:
             params = model.model_validate(self.params | {"season_length": season_length})
         except ValidationError as error:
-            first = error.errors()[0]
-            raise InvalidInputError(
-                "invalid_params",
-                f"params.{'.'.join(map(str, first['loc']))[:80]}: {first['msg']}. "
-                f"`{self.algorithm}` takes {', '.join(model.model_fields)}.",
-            ) from None
+            raise invalid_params(error, self.algorithm, model) from None
         return Method(self.algorithm, params)
 
     @property
@@ -100,19 +94,13 @@ def check_forecast(spec: ForecastSpec, columns: Sequence[Column], row_count: int
     )
     named = [name for name in (target, time, series) if name is not None]
     if len(set(named)) < len(named):
-        raise InvalidInputError(
-            "conflicting_columns",
-            "`target`, `time_column` and `series_column` must be different columns.",
-        )
+        raise InvalidInputError("conflicting_columns")
     for name in named:
         if by_name[name].missing == row_count:
-            raise InvalidInputError("empty_column", f"The column {name!r} is empty.", column=name)
+            raise InvalidInputError("empty_column", column=name)
     if by_name[target].type in ("category", "date", "text"):
         raise InvalidInputError(
-            "target_not_numeric",
-            f"A forecast needs numbers, and {target!r} is a {by_name[target].type} column. "
-            "Choose another target, or upload again with `types` making it a number.",
-            column=target,
+            "target_not_numeric.forecast", column=target, type=by_name[target].type
         )
     check_size(by_name[series].distinct if series else 1, row_count, method)
     time = time or _time_column([column for column in columns if column.name not in named])
@@ -123,14 +111,14 @@ def check_size(series_count: int, points: int, method: Method) -> None:
     if series_count > MAX_SERIES or points > MAX_TOTAL_POINTS:
         raise TooLargeError(
             "too_many_series",
-            f"There are {series_count:,} series with {points:,} values, and the limits are "
-            f"{MAX_SERIES:,} and {MAX_TOTAL_POINTS:,}. Split them up.",
+            series_count=series_count,
+            points=points,
+            most_series=MAX_SERIES,
+            most_points=MAX_TOTAL_POINTS,
         )
     if points * method.epochs > MAX_POINT_EPOCHS:
         raise TooLargeError(
-            "too_much_training",
-            f"{points:,} values for {method.epochs:,} epochs is over the limit of "
-            f"{MAX_POINT_EPOCHS:,} for their product. Lower `params.epochs`.",
+            "too_much_training", points=points, epochs=method.epochs, most=MAX_POINT_EPOCHS
         )
 
 
@@ -143,9 +131,5 @@ def _time_column(columns: Sequence[Column]) -> str | None:
         or (column.distinct > 1 and match_key(column.name).replace("_", " ") in _TIME_HEADERS)
     ]
     if len(candidates) > 1:
-        raise InvalidInputError(
-            "time_column_needed",
-            f"Both {candidates[0]!r} and {candidates[1]!r} look like time. Name the column that "
-            "orders the rows in `time_column`.",
-        )
+        raise InvalidInputError("time_column_needed", first=candidates[0], second=candidates[1])
     return candidates[0] if candidates else None

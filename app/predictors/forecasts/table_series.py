@@ -7,22 +7,22 @@ import polars as pl
 
 from app.engine.arrays import IntArray
 from app.infra.errors import InvalidInputError
-from app.infra.notices import Notice
+from app.infra.messages.message import Cell, Message
 from app.predictors.forecasts.answers import Series, check_length, series_name
 from app.predictors.forecasts.calendars import Calendar
-from app.predictors.forecasts.periods import EXAMPLES, PeriodError, read_periods
+from app.predictors.forecasts.periods import PeriodError, read_periods
 from app.predictors.forecasts.spec import Roles
 from app.predictors.forecasts.timeline import arrange
 from app.tables.columns import match_key
+from app.tables.row_lists import row_list
 from app.tables.table import Table
-from app.tables.wording import quoted, row_list
 
 
 @dataclass(frozen=True)
 class TableSeries:
     calendar: Calendar
     series: list[Series]  # in the order of their first rows
-    notices: list[Notice]
+    notices: list[Message]
 
 
 def read_table_series(table: Table, roles: Roles, season_length: int | None) -> TableSeries:
@@ -33,11 +33,13 @@ def read_table_series(table: Table, roles: Roles, season_length: int | None) -> 
     values, unreadable = table.numbers(roles.target)
     if unreadable:
         row = min(unreadable)
-        raise _bad_cell(table, row, roles.target, f"{quoted(unreadable[row])} is not a number")
+        raise _bad_cell(
+            table, row, roles.target, Message("invalid_value.word", cell=Cell(unreadable[row]))
+        )
     blank = np.isnan(values)
     rows = np.flatnonzero(~blank)
     if not len(rows):
-        raise InvalidInputError("empty_column", f"The column {roles.target!r} has no numbers.")
+        raise InvalidInputError("empty_column.no_numbers", column=roles.target)
 
     ids, owners = [roles.target], np.zeros(len(rows), dtype=np.int64)
     if roles.series:
@@ -48,7 +50,9 @@ def read_table_series(table: Table, roles: Roles, season_length: int | None) -> 
             calendar, numbers = read_periods(labels, season_length)
         except PeriodError as error:
             row = int(rows[np.argmax(codes == error.index)])
-            raise _bad_cell(table, row, roles.time, f"{error}. {EXAMPLES}") from None
+            raise _bad_cell(
+                table, row, roles.time, Message("advice.periods", fault=error.message)
+            ) from None
         periods = numbers[codes]
     else:
         calendar, periods = Calendar(), _places_in_series(table, roles.series)[rows]
@@ -58,7 +62,7 @@ def read_table_series(table: Table, roles: Roles, season_length: int | None) -> 
         periods,
         owners,
         lambda owner: series_name(ids[owner], owner),
-        "Keep one row for each, or name the column that tells the series apart in `series_column`.",
+        "repeated_periods.table",
         step=1 if roles.time is None else None,
     )
     lengths = np.bincount(owners)
@@ -74,8 +78,7 @@ def read_table_series(table: Table, roles: Roles, season_length: int | None) -> 
     notices = []
     if blank.any():
         skipped = row_list(np.sort(table.source_rows[blank]))
-        message = f"Left out {skipped}, with no value in {roles.target!r}."
-        notices.append(Notice(code="rows_without_target", message=message))
+        notices.append(Message("rows_without_target.series", rows=skipped, column=roles.target))
     return TableSeries(timeline.calendar, series, notices)
 
 
@@ -84,7 +87,7 @@ def _coded(table: Table, column: str, rows: IntArray) -> tuple[list[str], IntArr
     labels = table.labels(column).gather(rows)
     if labels.null_count():
         row = int(rows[labels.is_null().arg_true()[0]])
-        raise _bad_cell(table, row, column, "the cell is empty. Fill it in or remove the row")
+        raise _bad_cell(table, row, column, Message("invalid_value.empty"))
     spellings = labels.unique(maintain_order=True).to_list()
     known: dict[str, tuple[int, str]] = {}
     codes = [known.setdefault(match_key(label), (len(known), label))[0] for label in spellings]
@@ -102,8 +105,6 @@ def _places_in_series(table: Table, series_column: str | None) -> IntArray:
     return owners.to_frame("owner").select(place).to_series().to_numpy()
 
 
-def _bad_cell(table: Table, index: int, column: str, reason: str) -> InvalidInputError:
+def _bad_cell(table: Table, index: int, column: str, reason: Message) -> InvalidInputError:
     row = int(table.source_rows[index])
-    return InvalidInputError(
-        "invalid_cell", f"Row {row}, column {column!r}: {reason}.", row=row, column=column
-    )
+    return InvalidInputError("invalid_cell", row=row, column=column, fault=reason)

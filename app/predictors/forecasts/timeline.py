@@ -1,5 +1,6 @@
 """Puts points in time order, and finds the periods that are repeated or missing."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,8 +8,8 @@ import numpy as np
 
 from app.engine.arrays import IntArray
 from app.infra.errors import InvalidInputError
+from app.infra.messages.message import MAX_LISTED, Message
 from app.predictors.forecasts.calendars import Calendar
-from app.tables.wording import MAX_LISTED, listed
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,11 @@ def arrange(
     calendar: Calendar,
     periods: IntArray,
     owners: IntArray,
-    name_of: Callable[[int], str],
-    repeat_advice: str,
+    name_of: Callable[[int], Message],
+    repeat_id: str,
     step: int | None = None,
 ) -> Timeline:
-    """`owners` codes each point's series, and `name_of` gives a code's words for a message.
+    """`owners` codes each point's series, and `name_of` names a code in a message.
 
     Unless given, the step is the largest that every distance between neighbours is a multiple of.
     """
@@ -35,34 +36,27 @@ def arrange(
     distances = periods[neighbours + 1] - periods[neighbours]
     step = step or _step(calendar, distances)
 
-    def faults(places: IntArray, describe: Callable[[int], str]) -> str:
-        by_series: dict[int, list[str]] = {}
+    def faults(places: IntArray, describe: Callable[[int], object]) -> list[Message]:
+        by_series: dict[int, list[object]] = defaultdict(list)
         for place in places[:MAX_LISTED].tolist():
-            by_series.setdefault(int(owners[place]), []).append(describe(place))
-        named = "; ".join(
-            f"{listed(list(dict.fromkeys(labels)), quote=False)} in {name_of(owner)}"
+            if (label := describe(place)) not in by_series[owners[place]]:
+                by_series[owners[place]].append(label)
+        return [
+            Message("series.periods", periods=labels, series=name_of(int(owner)))
             for owner, labels in by_series.items()
-        )
-        more = len(places) - MAX_LISTED
-        return named + (f", and {more:,} more" if more > 0 else "")
+        ] + [Message("fault.more", count=len(places) - MAX_LISTED)] * (len(places) > MAX_LISTED)
 
-    def missing_after(place: int) -> str:
+    def missing_after(place: int) -> object:
         first, last = int(periods[place]) + step, int(periods[place + 1]) - step
         if last - first > 2 * step:
-            return f"{calendar.label(first)} to {calendar.label(last)}"
-        return ", ".join(calendar.labels(np.arange(first, last + 1, step)))
+            return Message("list.span", low=calendar.label(first), high=calendar.label(last))
+        return calendar.labels(np.arange(first, last + 1, step))
 
     if len(repeats := neighbours[distances == 0]):
         named = faults(repeats, lambda place: calendar.label(int(periods[place])))
-        raise InvalidInputError(
-            "repeated_periods", f"Periods appear more than once: {named}. {repeat_advice}"
-        )
+        raise InvalidInputError(repeat_id, faults=named)
     if len(gaps := neighbours[distances > step]):
-        raise InvalidInputError(
-            "missing_periods",
-            f"There is a gap in time, with no value for {faults(gaps, missing_after)}. Fill it "
-            "in, start after it, or number the periods 1, 2, 3 if the gap is meant.",
-        )
+        raise InvalidInputError("missing_periods", faults=faults(gaps, missing_after))
     return Timeline(calendar.model_copy(update={"step": step}), order)
 
 

@@ -5,19 +5,14 @@ from typing import NotRequired
 # Pydantic, which puts these in the OpenAPI document, needs this TypedDict before Python 3.12.
 from typing_extensions import TypedDict
 
+from app.infra.messages.fields import Notice
+
 
 class Interval(TypedDict):
     """Holds the true value for about the share `coverage` of rows like those trained on."""
 
     low: float
     high: float
-
-
-class PredictionWarning(TypedDict):
-    """A reason to trust this prediction less."""
-
-    code: str
-    message: str
 
 
 # `base` plus the contributions is the value served, or the probability of `class`.
@@ -33,5 +28,5 @@ class Prediction(TypedDict):
     value: float | str
     interval: NotRequired[Interval | None]
     probabilities: NotRequired[dict[str, float]]
-    warnings: NotRequired[list[PredictionWarning]]
+    warnings: NotRequired[list[Notice]]
     explanation: NotRequired[Explanation]

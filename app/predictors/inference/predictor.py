@@ -14,6 +14,7 @@ from app.engine.explanations import fixed_orders, shapley_values
 from app.engine.missing.conditional_means import ConditionalMeanImputer
 from app.engine.missing.gaps import GapCosts
 from app.engine.uncertainty.intervals import conformal_radius
+from app.infra.messages.fields import as_notice
 from app.predictors.artifact import Artifact
 from app.predictors.inference.prediction import Explanation, Prediction
 from app.predictors.inference.warnings import (
@@ -134,8 +135,9 @@ class Predictor:
         scores = self.score(codes, coverage)
         entries = self._entries(scores)
         for indices, warning in scores.cautions:
+            notice = as_notice(warning)
             for index in indices.tolist():
-                entries[index].setdefault("warnings", []).append(warning)
+                entries[index].setdefault("warnings", []).append(notice)
         if explain:
             for entry, explanation in zip(entries, self._explanations(codes, scores), strict=True):
                 entry["explanation"] = explanation

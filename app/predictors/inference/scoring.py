@@ -1,14 +1,18 @@
 """Predictions for a whole table, as columns. A bad row gets its own error and the rest go on."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from app.engine.arrays import FloatArray, IntArray
 from app.engine.estimators.contract import Progress, no_progress
-from app.infra.notices import Notice
+from app.infra.messages.fields import as_notice
+from app.infra.messages.message import Message, from_stored, to_stored
+from app.infra.messages.wording import word
 from app.predictors.inference.predictor import DEFAULT_COVERAGE, Predictor, Scores
 from app.predictors.inference.warnings import Caution
 from app.predictors.inputs.alignment import empty_features
@@ -21,20 +25,18 @@ PROBABILITY = "probability:"
 STEP_COST = 2_000_000_000
 MAX_STEP_ROWS = 50_000
 
-_WARNING = pl.Struct({"code": pl.String, "message": pl.String})
-
 
 @dataclass(frozen=True)
 class ScoredTable:
     """One row for each of the table's, in order.
 
     The columns are `value`; `low` and `high`, or one `probability:CLASS` each; with `explain`,
-    `reason_N` (a feature) and `reason_N_amount`; then `warnings` (a list of code and message) and
-    `error`, null where there is none.
+    `reason_N` (a feature) and `reason_N_amount`; then `warnings` (a list) and `error`, null where
+    there is none. These two hold messages in their stored form, until `in_words` words them.
     """
 
     frame: pl.DataFrame
-    notices: list[Notice]
+    notices: list[Message]
 
 
 def score_table(
@@ -55,9 +57,7 @@ def score_table(
     for start in range(0, len(codes), step):
         parts.append(_answers(predictor, codes[start : start + step], coverage, explain))
         progress(min(1.0, (start + step) / len(codes)))
-    errors = _spread(
-        len(codes), np.array([*problems]), pl.Series([*problems.values()], dtype=pl.String)
-    )
+    errors = _spread(len(codes), np.array([*problems]), _stored(problems.values()))
     frame = pl.concat(parts).select(pl.when(errors.is_null()).then(pl.all()).name.keep())
     return ScoredTable(frame.with_columns(errors.alias("error")), notices)
 
@@ -75,6 +75,24 @@ def read_filled_codes(predictor: Predictor, table: Table) -> tuple[FloatArray, P
     if empty and len(problems) < len(codes):
         raise empty_features(empty)
     return codes, problems
+
+
+def in_words(scored: pl.DataFrame) -> pl.DataFrame:
+    """A `ScoredTable`'s frame, with a code and a message for each warning, and text for errors."""
+
+    def each_once(stored: pl.Series, show: Callable[[Message], object], dtype: Any) -> pl.Expr:
+        distinct = stored.drop_nulls().unique()
+        shown = pl.Series([show(from_stored(json.loads(each))) for each in distinct], dtype=dtype)
+        return pl.element().replace_strict(distinct, shown, default=None, return_dtype=dtype)
+
+    notice = pl.Struct({"code": pl.String, "message": pl.String})
+    warnings = each_once(scored["warnings"].explode(), as_notice, notice)
+    errors = scored["error"].implode().list.eval(each_once(scored["error"], word, pl.String))
+    return scored.with_columns(pl.col("warnings").list.eval(warnings), error=errors[0])
+
+
+def _stored(messages: Iterable[Message]) -> pl.Series:
+    return pl.Series([json.dumps(to_stored(each)) for each in messages], dtype=pl.String)
 
 
 def _answers(
@@ -106,7 +124,7 @@ def _top_reasons(predictor: Predictor, codes: FloatArray, scores: Scores) -> dic
 
 
 def _warnings(count: int, cautions: Sequence[Caution]) -> pl.Series:
-    kinds = pl.Series([warning for _, warning in cautions], dtype=_WARNING)
+    kinds = _stored(warning for _, warning in cautions)
     which = np.repeat(np.arange(len(cautions)), [len(rows) for rows, _ in cautions])
     rows = np.concatenate([np.empty(0, dtype=np.int64), *(rows for rows, _ in cautions)])
     by_row = pl.DataFrame({"row": rows, "warning": kinds.gather(which)}).group_by("row").all()

@@ -5,34 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.engine.arrays import BoolArray, FloatArray, IntArray
-from app.predictors.inference.prediction import PredictionWarning
+from app.infra.messages.message import Message
 from app.predictors.inputs.features import Feature
-from app.tables.wording import counted
 
 # A warning and the rows that it applies to.
-Caution = tuple[IntArray, PredictionWarning]
+Caution = tuple[IntArray, Message]
 
-NO_SKILL = PredictionWarning(
-    code="no_better_than_baseline",
-    message="On held-out rows this model was not clearly better than giving every row the "
-    "same answer. Don't base decisions on it.",
-)
+NO_SKILL = Message("no_better_than_baseline.prediction")
 
 # For one row. A warning for every cell of a wide table would be a hundred times its size.
 MAX_CELL_WARNINGS = 20
-MORE_WARNINGS = PredictionWarning(
-    code="more_warnings",
-    message=f"More than {MAX_CELL_WARNINGS} of this row's values are missing or unlike any in "
-    "training. Only the first are named.",
-)
+MORE_WARNINGS = Message("more_warnings", most=MAX_CELL_WARNINGS)
 
 
-def no_interval(coverage: float, rows: int) -> PredictionWarning:
-    return PredictionWarning(
-        code="no_interval",
-        message=f"{counted(rows, 'held-out row')} can't vouch for a coverage of {coverage:g}. "
-        f"Ask for {np.floor(1e4 * rows / (rows + 1)) / 1e4:g} or less, or train on more rows.",
-    )
+def no_interval(coverage: float, rows: int) -> Message:
+    most = np.floor(1e4 * rows / (rows + 1)) / 1e4
+    return Message("no_interval", rows=rows, coverage=coverage, most=most)
 
 
 def cell_cautions(features: Sequence[Feature], codes: FloatArray, odd: BoolArray) -> list[Caution]:
@@ -54,8 +42,11 @@ def cell_cautions(features: Sequence[Feature], codes: FloatArray, odd: BoolArray
     cautions, start = [], 0
     for kind, count in enumerate(np.bincount(kinds).tolist()):
         if count:
-            word = _unfamiliar if kind % 2 else _missing
-            cautions.append((rows[start : start + count], word(features[kind // 2])))
+            feature = features[kind // 2]
+            warning = (
+                _unfamiliar(feature) if kind % 2 else Message("missing_value", column=feature.name)
+            )
+            cautions.append((rows[start : start + count], warning))
             start += count
     return cautions + overflow
 
@@ -64,36 +55,21 @@ def gap_cautions(
     features: Sequence[Feature], leaned_on: BoolArray, widened: BoolArray, *, classes: bool
 ) -> list[Caution]:
     """Warnings for the `widened` rows (m,), naming the `leaned_on` features (m, f) they lack."""
-    effect = "the probabilities are less sure" if classes else "the interval is wider"
-
-    def caution(rows: BoolArray, cause: str) -> Caution:
-        message = (
-            f"{cause}, so {effect}. A version trained with `for_dataset` on the columns that are "
-            "known will do better."
-        )
-        return np.flatnonzero(rows), {"code": "less_certain", "message": message}
-
+    effect = Message("effect.probabilities" if classes else "effect.interval")
     cautions = [
-        caution(leaned_on[:, j], f"The model leans on {features[j].name!r} and has no value for it")
+        (
+            np.flatnonzero(leaned_on[:, j]),
+            Message("less_certain.one", column=features[j].name, effect=effect),
+        )
         for j in np.flatnonzero(leaned_on.any(axis=0)).tolist()
     ]
     if (together := widened & ~leaned_on.any(axis=1)).any():
-        cautions.append(caution(together, "Several features have no value"))
+        cautions.append((np.flatnonzero(together), Message("less_certain.several", effect=effect)))
     return cautions
 
 
-def _missing(feature: Feature) -> PredictionWarning:
-    message = f"{feature.name!r} is missing, which it never was in training."
-    return {"code": "missing_value", "message": message}
-
-
-def _unfamiliar(feature: Feature) -> PredictionWarning:
+def _unfamiliar(feature: Feature) -> Message:
     if feature.type == "category":
-        message = f"{feature.name!r} has a value not seen in training, which counts as missing."
-        return {"code": "unseen_category", "message": message}
+        return Message("unseen_category", column=feature.name)
     low, high = feature.bounds
-    message = (
-        f"{feature.name!r} is outside the training range, {low:g} to {high:g}, "
-        "so the error may be larger than stated."
-    )
-    return {"code": "out_of_range", "message": message}
+    return Message("out_of_range", column=feature.name, low=low, high=high)

@@ -1,12 +1,13 @@
 """Whether a new table has what a model needs, going by its headers and profiles alone."""
 
+import json
 from collections.abc import Mapping, Sequence
 
 from app.infra.errors import InvalidInputError
+from app.infra.messages.message import Message
 from app.predictors.inputs.coding import NamedColumn, headers_of
 from app.predictors.inputs.features import Feature
 from app.tables.columns import Column, HeaderMatch, match_headers
-from app.tables.wording import listed
 
 
 def match_features(
@@ -31,13 +32,11 @@ def match_features(
     if absent:
         lacking = {feature.name for feature in absent}
         guesses = {header: name for header, name in match.suggestions.items() if name in lacking}
-        pairs = ", ".join(f'"{header}": "{name}"' for header, name in guesses.items())
+        as_json = json.dumps(guesses, ensure_ascii=False)
         raise InvalidInputError(
-            "missing_feature",
-            f"The dataset lacks {listed([f.source.describe() for f in absent], quote=False)}. "
-            "Map its headers with `columns`"
-            + (f", perhaps {{{pairs}}}" if guesses else "")
-            + ", or train a version without them by naming this dataset in `for_dataset`.",
+            "missing_feature.dataset",
+            ways=[feature.source.describe() for feature in absent],
+            guess=Message("advice.mapping", mapping=as_json) if guesses else None,
             columns=[feature.name for feature in absent],
             suggested_columns=guesses,
         )
@@ -57,9 +56,4 @@ def check_scorable(
 
 
 def empty_features(names: list[str]) -> InvalidInputError:
-    return InvalidInputError(
-        "empty_feature",
-        f"The model uses {listed(names)}, which no row of this dataset has a value in. Train "
-        "a version with this dataset as `for_dataset`: it will use only the filled columns.",
-        columns=names,
-    )
+    return InvalidInputError("empty_feature", columns=names)

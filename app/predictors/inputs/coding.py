@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.engine.arrays import FloatArray
 from app.infra.errors import InvalidInputError
+from app.infra.messages.message import Cell, Message
 from app.tables.cells import CellError, read_label, read_number
 from app.tables.columns import loose_key, match_key
 from app.tables.vocabulary import UNITS
-from app.tables.wording import listed, quoted
 
 Count = TypeVar("Count", float, FloatArray)
 
@@ -48,12 +48,7 @@ class NamedColumn(BaseModel):
             for name in (self.name, *self.headers):
                 found = known.get(name_key(name), [])
                 if len(found) > 1:
-                    raise InvalidInputError(
-                        "ambiguous_column",
-                        f"{listed(found)} could each be {self.name!r}. Give that name to the "
-                        "right one, in the table or with `columns`.",
-                        column=self.name,
-                    )
+                    raise InvalidInputError("ambiguous_column", headers=found, column=self.name)
                 if found:
                     return found[0]
         return None
@@ -96,8 +91,9 @@ class Input(NamedColumn):
         except CellError:
             if not isinstance(cell, str):
                 raise
-            choices = listed(list(self.answers))
-            raise CellError(f"{quoted(cell)} is not a number or one of {choices}") from None
+            raise CellError(
+                "invalid_value.answer", cell=Cell(cell), answers=[*self.answers]
+            ) from None
 
     def find_parts(self, headers: Sequence[str]) -> list[str]:
         """The headers of the deduction's columns, if every one of them is there."""
@@ -106,12 +102,14 @@ class Input(NamedColumn):
         found = [column.find(headers) for column in self.deduction.columns]
         return [] if None in found else [header for header in found if header is not None]
 
-    def describe(self) -> str:
-        """The ways in which this input may be given, for a message."""
-        text = " or ".join(f"'{header}'" for header in (self.name, *self.headers))
-        if self.deduction is not None:
-            text += " (or all of " + ", ".join(f"'{c.name}'" for c in self.deduction.columns) + ")"
-        return text
+    def describe(self) -> Message:
+        """The ways in which this input may be given."""
+        names = [self.name, *self.headers]
+        if self.deduction is None:
+            return Message("header.names", names=names)
+        return Message(
+            "header.or_parts", names=names, parts=[c.name for c in self.deduction.columns]
+        )
 
 
 class Coding(BaseModel):
@@ -137,7 +135,7 @@ def read_yes_no(cell: object) -> float | None:
         return float(key in YES)
     if read_label(cell) is None:
         return None
-    raise CellError(f"{quoted(str(label))} is neither yes nor no")
+    raise CellError("invalid_value.yes_no", cell=Cell(str(label)))
 
 
 def _unbracketed(header: str) -> str:

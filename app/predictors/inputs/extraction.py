@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from app.engine.arrays import FloatArray
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.predictors.inputs.alignment import match_features
 from app.predictors.inputs.coding import NamedColumn, read_yes_no
 from app.predictors.inputs.features import LARGEST_NUMBER, Feature, checked
@@ -15,7 +15,7 @@ from app.tables.cells import CellError
 from app.tables.table import Table
 
 # What is wrong with each unreadable cell, by row index.
-Problems = dict[int, str]
+Problems = dict[int, Message]
 
 
 def align(
@@ -23,7 +23,7 @@ def align(
     features: Sequence[Feature],
     others: Sequence[NamedColumn],
     mapping: Mapping[str, str] | None = None,
-) -> tuple[Table, list[Notice]]:
+) -> tuple[Table, list[Message]]:
     """Give a new table the model's headers. `others` are wanted too, but may be absent."""
     match = match_features(table.names, features, others, mapping)
     return table.renamed({header: name for name, header in match.found.items()}), match.notices
@@ -81,17 +81,21 @@ def read_words(
     results = [_attempt(read, header, text) for text in [*distinct, None]]
     which = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
     failed = np.array([reason is not None for _, reason in results])
-    problems = {row: results[which[row]][1] or "" for row in np.flatnonzero(failed[which]).tolist()}
+    problems = {
+        row: why
+        for row in np.flatnonzero(failed[which]).tolist()
+        if (why := results[which[row]][1])
+    }
     return np.array([code for code, _ in results])[which], problems
 
 
 def _attempt(
     read: Callable[[object], float | None], header: str, cell: object
-) -> tuple[float, str | None]:
+) -> tuple[float, Message | None]:
     try:
         return checked(read(cell)), None
     except CellError as error:
-        return np.nan, f"Column {header!r}: {error}."
+        return np.nan, Message("invalid_value.column", column=header, fault=error.message)
 
 
 def read_actual(table: Table, target: Target, header: str) -> FloatArray:

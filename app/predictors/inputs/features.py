@@ -81,7 +81,7 @@ def checked(number: float | None) -> float:
     if number is None:
         return np.nan
     if abs(number) > LARGEST_NUMBER:
-        raise CellError(f"{number:g} is too large: the limit is {LARGEST_NUMBER:g}")
+        raise CellError("invalid_value.too_large", most=LARGEST_NUMBER)
     return number
 
 

@@ -17,7 +17,6 @@ from app.predictors.inputs.compact import CompactDecoder, CompactRows
 from app.predictors.inputs.features import LARGEST_NUMBER, Feature
 from app.tables.cells import CellError, read_label
 from app.tables.columns import match_key
-from app.tables.wording import listed
 
 Row = Mapping[str, object]
 # For each feature: the key that holds it, and the keys of its deduction.
@@ -91,9 +90,10 @@ class RowReader:
         """Codes for numbers (m, f) whose columns are in the order of the features."""
         if matrix.ndim != 2 or matrix.shape[1] != len(self._names):
             raise InvalidInputError(
-                "wrong_shape",
-                f"The tensor has shape {list(matrix.shape)} and the model takes "
-                f"[rows, {len(self._names)}]: {listed(self._names)}.",
+                "wrong_shape.matrix",
+                shape=str(list(matrix.shape)),
+                count=len(self._names),
+                columns=self._names,
             )
         if not self._known and matrix.dtype.kind in "biuf":
             codes = np.ascontiguousarray(matrix, dtype=np.float64)
@@ -156,11 +156,9 @@ class RowReader:
         absent = [f for f, place in zip(self._features, layout, strict=True) if place == (None, [])]
         if absent:
             raise InvalidInputError(
-                "missing_feature",
-                f"Row {number} lacks {listed([f.source.describe() for f in absent], quote=False)}. "
-                "Send null for a value that is unknown; if a column is not known yet for any row, "
-                "train a version with `for_dataset`.",
+                "missing_feature.row",
                 row=number,
+                ways=[f.source.describe() for f in absent],
                 columns=[feature.name for feature in absent],
             )
         return layout
@@ -177,5 +175,4 @@ def _all_usable(codes: FloatArray) -> bool:
 
 
 def _bad_cell(row: int, column: str, error: CellError) -> InvalidInputError:
-    detail = f"Row {row}, column {column!r}: {error}."
-    return InvalidInputError("invalid_value", detail, row=row, column=column)
+    return InvalidInputError("invalid_value", row=row, column=column, fault=error.message)

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from app.engine.arrays import FloatArray
 from app.infra.errors import InvalidInputError
-from app.infra.notices import Notice
+from app.infra.messages.fields import Notices
+from app.infra.messages.message import Message
 from app.predictors.artifact import Artifact
 from app.predictors.inference.predictor import DEFAULT_COVERAGE, Predictor
 from app.predictors.inference.scoring import read_filled_codes
@@ -18,8 +19,8 @@ from app.predictors.quality.assessment import Outcomes
 from app.predictors.quality.reference import ReferenceData
 from app.predictors.quality.report import Performance, ReportPart, ThresholdRow
 from app.predictors.training.folds import first_alike
+from app.tables.row_lists import row_list
 from app.tables.table import Table
-from app.tables.wording import counted, listed, row_list
 
 # The customary line for a stability index worth a look. Small tables cross it by luck, so the
 # difference must also be significant.
@@ -42,7 +43,7 @@ class Evaluation(ReportPart):
     coverage: float | None = Field(description="The share of 90% intervals that held the truth.")
     thresholds: list[ThresholdRow]
     drift: list[Drift]
-    notices: list[Notice]
+    notices: Notices
     scored: list[int] = Field(exclude=True, description="The scored rows' indices.")
 
 
@@ -64,29 +65,22 @@ def evaluate(
         np.full(table.row_count, np.nan) if header is None else read_actual(table, target, header)
     )
     if np.isnan(actual).all():
-        detail = f"An evaluation needs true values in {target.name!r}. Map a header with `columns`."
-        raise InvalidInputError("missing_target", detail, column=target.name)
+        raise InvalidInputError("missing_target", column=target.name)
     codes, problems = read_filled_codes(predictor, table)
     ids = table.labels(id_column) if id_column is not None and id_column in table.names else None
 
     usable = ~np.isnan(actual) & ~((actual == UNSEEN) & bool(target.classes))
     seen = usable & reference.trained_on(codes, actual, None if ids is None else ids.to_list())
     usable[list(problems)] = False
-    for code, mask, why in (
-        ("rows_trained_on", seen, "that this version trained on"),
-        ("rows_skipped", ~usable & ~seen, "with no target, an unknown class or an unreadable cell"),
-    ):
+    for id, mask in (("rows_trained_on", seen), ("rows_skipped", ~usable & ~seen)):
         if mask.any():
-            where = row_list(table.source_rows[mask])
-            message = f"Set apart {counted(int(mask.sum()), 'row')} {why}: {where}."
-            notices.append(Notice(code=code, message=message))
+            notices.append(Message(id, count=mask.sum(), rows=row_list(table.source_rows[mask])))
 
     rows = np.flatnonzero(usable & ~seen)
     compared = rows if len(rows) else np.arange(len(codes))
     drift = _drift(predictor, reference, codes[compared], actual[compared])
     if moved := [each.column for each in drift if each.drifted]:
-        message = f"These columns differ from the training rows: {listed(moved)}."
-        notices.append(Notice(code="drift", message=message))
+        notices.append(Message("drift", columns=moved))
     performance, coverage, thresholds = None, None, []
     if len(rows):
         scores = predictor.score(codes[rows], DEFAULT_COVERAGE)

@@ -1,10 +1,12 @@
 """What a version shows about itself."""
 
 from dataclasses import dataclass
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from app.infra.notices import Notice
+from app.infra.messages.fields import Notices, Sentence
+from app.infra.messages.message import Message
 from app.predictors.inputs.features import Feature
 from app.predictors.inputs.target import Task
 from app.predictors.training.spec import Validation
@@ -26,7 +28,11 @@ class Bounds(ReportPart):
 class Exclusion(ReportPart):
     column: str
     code: str = Field(description="Stable, for programs.")
-    reason: str
+    reason: Sentence
+
+    @classmethod
+    def of(cls, column: str, reason: Message) -> Self:
+        return cls(column=column, code=reason.code, reason=reason)
 
 
 class Performance(ReportPart):
@@ -105,7 +111,7 @@ class ModelReport(Performance):
     importance: list[Importance]
     thresholds: list[ThresholdRow]
     subgroups: list[Subgroup]
-    notices: list[Notice]
+    notices: Notices
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,12 @@ import numpy as np
 import polars as pl
 
 from app.engine.arrays import IntArray
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.predictors.inputs.features import Feature
 from app.predictors.inputs.header_words import words_of
 from app.predictors.quality.assessment import Outcomes, bounds_of, values_of
 from app.predictors.quality.report import Subgroup
 from app.tables.table import Table
-from app.tables.wording import listed
 
 MIN_GROUP = 10
 MAX_GROUPS = 50
@@ -82,16 +81,11 @@ def _showable(groups: _Groups, units: IntArray) -> _Groups:
     return shown
 
 
-def sensitive_notices(features: Sequence[Feature]) -> list[Notice]:
+def sensitive_notices(features: Sequence[Feature]) -> list[Message]:
     names = [feature.name for feature in features if _SENSITIVE.search(words_of(feature.name))]
     if not names:
         return []
-    message = (
-        f"The model uses {listed(names)}, so two people with the same record can get different "
-        "predictions because of who they are or where they were placed. Naming such columns in "
-        "`subgroups` leaves them out and shows the model's errors for each group."
-    )
-    return [Notice(code="sensitive_features", message=message)]
+    return [Message("sensitive_features", columns=names)]
 
 
 def _labels(table: Table, column: str, rows: IntArray) -> pl.Series:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from app.infra.errors import InvalidInputError
+from app.infra.messages.message import Cell, as_cells
 from app.predictors.inputs.target import FAIL
 from app.predictors.training.spec import TrainingSpec
 from app.tables.cells import read_label
 from app.tables.columns import match_key
-from app.tables.wording import listed, quoted
 
 FAILING = (
     *(FAIL, "failed", "failure"),
@@ -21,20 +21,11 @@ MAX_CLASSES = 100
 def check_classes(name: str, counts: Mapping[str, int], distinct: int) -> None:
     """Refuse classes, given with their rows, that can't be both learned and scored."""
     if distinct < 2:
-        detail = f"The target {name!r} is constant: every usable row is in one class."
-        raise InvalidInputError("constant_target", detail, column=name)
+        raise InvalidInputError("constant_target.one_class", column=name)
     if distinct > MAX_CLASSES:
-        detail = (
-            f"The target {name!r} has {distinct} classes and the limit is {MAX_CLASSES}. "
-            "Merge classes, or set `task` to regression if they are numbers."
-        )
-        raise InvalidInputError("too_many_classes", detail, column=name)
+        raise InvalidInputError("too_many_classes", column=name, count=distinct, most=MAX_CLASSES)
     if (lone := next((label for label, rows in counts.items() if rows == 1), None)) is not None:
-        detail = (
-            f"The class {quoted(lone)} of {name!r} has only one row, which can't be both learned "
-            "from and scored. Add rows, merge it with another class, or remove the row."
-        )
-        raise InvalidInputError("class_too_small", detail, column=name)
+        raise InvalidInputError("class_too_small", cell=Cell(lone), column=name)
 
 
 def resolve_positive(
@@ -48,14 +39,14 @@ def resolve_positive(
     if spec.positive_class is not None:
         wanted = read_label(spec.positive_class) or str(spec.positive_class)
         if match_key(wanted) not in keys:
-            detail = f"`positive_class` {quoted(wanted)} is not a class: {listed(list(counts))}."
-            raise InvalidInputError("unknown_class", detail)
+            raise InvalidInputError(
+                "unknown_class.positive", cell=Cell(wanted), classes=as_cells(counts)
+            )
         return keys.index(match_key(wanted))
     if len(keys) == 2:
         first, second = counts.values()
         fails = (keys.index(key) for key in map(match_key, (*failing, *FAILING)) if key in keys)
         return next(fails, int(second <= first))
     if spec.threshold is not None:
-        detail = f"With {len(keys)} classes, `threshold` needs a `positive_class` to apply to."
-        raise InvalidInputError("conflicting_options", detail)
+        raise InvalidInputError("conflicting_options.threshold", count=len(keys))
     return None

@@ -11,7 +11,7 @@ from app.engine.estimators.contract import Progress, no_progress
 from app.engine.missing.conditional_means import ConditionalMeanImputer
 from app.engine.validation.cross_validation import CrossValidated, cross_validate
 from app.infra.errors import InvalidInputError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message, as_cells
 from app.predictors.inference.predictor import Predictor
 from app.predictors.inputs.coding import Coding
 from app.predictors.inputs.features import Encoder, Feature
@@ -32,8 +32,8 @@ from app.predictors.training.planning import Plan, plan_training
 from app.predictors.training.screening.leaks import screen
 from app.predictors.training.spec import TrainingSpec, Validation
 from app.predictors.training.training_set import TrainingSet, build_training_set
+from app.tables.row_lists import row_list
 from app.tables.table import Table
-from app.tables.wording import counted, row_list
 
 # Categories share this many cells of the engine's matrix, within bounds for each.
 LEVEL_CELLS = 30_000_000
@@ -160,11 +160,7 @@ def _widest_category(training_set: TrainingSet) -> int:
 def _check_converged(learned: CrossValidated, algorithm: str) -> None:
     # The limit keeps the squares that the metrics sum finite.
     if not (np.abs(learned.held_out) < 1e70).all():
-        raise InvalidInputError(
-            "training_diverged",
-            f"`{algorithm}` gave predictions too large to use. Look for a wildly large or small "
-            "number in the table, or go back to the default `params`.",
-        )
+        raise InvalidInputError("training_diverged.too_large", algorithm=algorithm)
 
 
 def _typical_row(features: Sequence[Feature], codes: FloatArray) -> FloatArray:
@@ -202,35 +198,24 @@ def _ranked(predictor: Predictor, importance: FloatArray) -> list[Importance]:
     ]
 
 
-def _verdicts(performance: Performance, rows: int) -> list[Notice]:
+def _verdicts(performance: Performance, rows: int) -> list[Message]:
     notices = []
     if not performance.beats_baseline:
-        message = (
-            "On held-out rows this model is not clearly better than the baseline, which gives "
-            f"every row the same answer (p = {performance.p_value:.2g}). Don't base decisions on "
-            "it; more rows or more telling columns may help."
-        )
-        notices.append(Notice(code="no_better_than_baseline", message=message))
+        notices.append(Message("no_better_than_baseline.rows", p_value=performance.p_value))
     if rows < FEW_ROWS:
-        message = f"The metrics rest on only {counted(rows, 'held-out row')}. See their intervals."
-        notices.append(Notice(code="few_rows", message=message))
+        notices.append(Message("few_rows", count=rows))
     return notices
 
 
-def _repeat_notices(table: Table, rows: IntArray, repeats: IntArray | None) -> list[Notice]:
+def _repeat_notices(table: Table, rows: IntArray, repeats: IntArray | None) -> list[Message]:
     if repeats is None:
         return []
     copies = table.source_rows[rows[repeats != np.arange(len(rows))]]
-    message = (
-        f"Rows that repeat an earlier one exactly were held out with it, so that none is scored on "
-        f"its own answer: {row_list(copies)}."
-    )
-    return [Notice(code="repeated_rows", message=message)]
+    return [Message("repeated_rows", rows=row_list(copies))]
 
 
-def _cohort_notices(cohorts: Sequence[str]) -> list[Notice]:
-    message = f"Each cohort was scored from those before it, in the order {', '.join(cohorts)}."
-    return [Notice(code="cohort_order", message=message)] if cohorts else []
+def _cohort_notices(cohorts: Sequence[str]) -> list[Message]:
+    return [Message("cohort_order", cohorts=as_cells(cohorts))] if cohorts else []
 
 
 def _held_out_parquet(rows: IntArray, outcomes: Outcomes) -> bytes:

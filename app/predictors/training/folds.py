@@ -17,7 +17,6 @@ from app.predictors.training.spec import TrainingSpec
 from app.tables.columns import match_key
 from app.tables.table import Table
 from app.tables.vocabulary import SEASONS
-from app.tables.wording import listed
 
 MAX_COHORTS = 50
 USUAL_FOLDS, MOST_USUAL_FOLDS = 5, 15
@@ -67,11 +66,7 @@ def read_groups(
     links = coo_array((np.ones(len(ends[0])), ends), shape=(n, n))
     count, groups = connected_components(links, directed=False)
     if count < 2:
-        raise InvalidInputError(
-            "too_few_groups",
-            f"Keeping rows together by {listed(plan.together)} puts them all in one group, so none "
-            "can be held out. Choose a column with more different values.",
-        )
+        raise InvalidInputError("too_few_groups", columns=plan.together)
     return None if count == n else groups.astype(np.int64)
 
 
@@ -115,15 +110,10 @@ def _cohorts(table: Table, name: str, rows: IntArray) -> tuple[IntArray, list[st
     labels = table.labels(name).gather(rows)
     if labels.has_nulls():
         row = int(table.source_rows[rows[labels.is_null().arg_true()[0]]])
-        detail = f"Row {row} has no {name!r}. `by_cohort` needs every row's cohort."
-        raise InvalidInputError("missing_cohort", detail, row=row, column=name)
+        raise InvalidInputError("missing_cohort", row=row, column=name)
     seen = labels.unique(maintain_order=True).to_list()
     if len(seen) > MAX_COHORTS:
-        detail = (
-            f"{name!r} has {len(seen)} cohorts and the limit is {MAX_COHORTS}. "
-            "Use a coarser column, such as the year, or `last_rows`."
-        )
-        raise InvalidInputError("too_many_cohorts", detail, column=name)
+        raise InvalidInputError("too_many_cohorts", column=name, count=len(seen), most=MAX_COHORTS)
     numbers = table.numbers(name)[0][rows]
     if np.isnan(numbers).any():
         order = sorted(seen, key=_time_order)

@@ -7,9 +7,9 @@ from pydantic import ValidationError
 
 from app.engine.ensemble import AUTO, params_model
 from app.engine.estimators.catalog import ESTIMATORS
-from app.engine.estimators.contract import Params
+from app.engine.estimators.contract import Params, invalid_params
 from app.infra.errors import InvalidInputError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.predictors.inputs.coding import Coding
 from app.predictors.inputs.features import LARGEST_NUMBER
 from app.predictors.inputs.target import FAIL, PASS, Task
@@ -34,7 +34,7 @@ class Plan:
     cohort: str | None
     together: list[str]  # columns whose repeated values never straddle a fold
     selection: FeatureSelection
-    notices: list[Notice]
+    notices: list[Message]
 
 
 def check_training(
@@ -65,21 +65,17 @@ def plan_training(
 
     def find(name: str | None) -> str | None:
         if name is not None and (name := find_column(by_name, name)) == target.name:
-            raise InvalidInputError(
-                "target_reused",
-                f"{name!r} is the target, so it can't also identify, group or order the rows.",
-                column=name,
-            )
+            raise InvalidInputError("target_reused.role", column=name)
         return name
 
     id_column, cohort = find(spec.id_column), find(spec.validation.by_cohort)
     keep_together = find(spec.validation.keep_together)
     subgroups = list(dict.fromkeys(filter(None, map(find, spec.subgroups))))
-    roles = dict.fromkeys(subgroups, "It is a subgroup column.")
+    roles = dict.fromkeys(subgroups, Message("other_role.subgroup"))
     for name, role in (
-        (cohort, "It names the cohort, and a later cohort is always a new one."),
-        (keep_together, "It groups the rows for validation."),
-        (id_column, "It is the id column."),
+        (cohort, Message("other_role.cohort")),
+        (keep_together, Message("other_role.group")),
+        (id_column, Message("other_role.id")),
     ):
         if name is not None:
             roles[name] = role
@@ -88,11 +84,7 @@ def plan_training(
     notices = []
     if not together and (repeated := _repeated_id(columns, row_count, target.name)):
         together = [repeated]
-        message = (
-            f"{repeated!r} repeats, so the rows of one id were kept in one fold. "
-            "Set `id_column` or `validation.keep_together` to group by another column."
-        )
-        notices.append(Notice(code="ids_kept_together", message=message))
+        notices.append(Message("ids_kept_together", column=repeated))
     future = None if future_columns is None else {c.name: c for c in future_columns}
     selection = select_features(spec, by_name, target.name, roles, future, coding)
     return Plan(task, params, target, id_column, subgroups, cohort, together, selection, notices)
@@ -102,39 +94,23 @@ def check_enough_rows(spec: TrainingSpec, target: str, rows: int) -> None:
     """`rows` counts those that have a target."""
     held_out = spec.validation.last_rows or 0
     if rows < MIN_ROWS:
-        raise InvalidInputError(
-            "too_few_rows",
-            f"Training needs {MIN_ROWS} rows with a usable value in {target!r}, and the dataset "
-            f"has {rows}.",
-            column=target,
-        )
+        raise InvalidInputError("too_few_rows.target", least=MIN_ROWS, column=target, rows=rows)
     if rows - held_out < MIN_ROWS // 2:
         raise InvalidInputError(
-            "too_few_rows",
-            f"Holding out the last {held_out} of {rows} rows leaves too few to learn from. "
-            f"Set `validation.last_rows` to {rows - MIN_ROWS // 2} or less.",
+            "too_few_rows.held_out", held_out=held_out, rows=rows, most=rows - MIN_ROWS // 2
         )
 
 
 def _params(spec: TrainingSpec) -> Params:
     if spec.algorithm != AUTO and spec.algorithm not in ESTIMATORS:
         raise InvalidInputError(
-            "unknown_algorithm",
-            f"There is no algorithm {spec.algorithm!r} for regression or classification. "
-            f"Choose from {', '.join([AUTO, *ESTIMATORS])}.",
+            "unknown_algorithm", algorithm=spec.algorithm, known=[AUTO, *ESTIMATORS]
         )
     model = params_model(spec.algorithm)
     try:
         return model.model_validate(spec.params)
     except ValidationError as error:
-        problems = "; ".join(
-            ".".join(["params", *map(str, each["loc"][:1])]) + f": {each['msg']}"
-            for each in error.errors()[:5]
-        )
-        takes = ", ".join(model.model_fields) or "none; name an `algorithm` to set its own"
-        raise InvalidInputError(
-            "invalid_params", f"{problems}. The params of `{spec.algorithm}` are: {takes}."
-        ) from None
+        raise invalid_params(error, spec.algorithm, model) from None
 
 
 def _target_header(wanted: str, names: Sequence[str], coding: Coding | None) -> str:
@@ -147,9 +123,7 @@ def _target_header(wanted: str, names: Sequence[str], coding: Coding | None) -> 
 def _task(spec: TrainingSpec, target: Column) -> Task:
     if spec.pass_mark is not None:
         if spec.task == "regression":
-            raise InvalidInputError(
-                "conflicting_options", "`pass_mark` makes classes. Drop it, or `task: regression`."
-            )
+            raise InvalidInputError("conflicting_options.pass_mark")
         return "classification"
     if spec.task is not None:
         return spec.task
@@ -159,18 +133,9 @@ def _task(spec: TrainingSpec, target: Column) -> Task:
 def _check_target(spec: TrainingSpec, task: Task, target: Column) -> None:
     name = target.name
     if target.type == "date" or (target.type in ("id", "text") and spec.task is None):
-        raise InvalidInputError(
-            "unusable_target",
-            f"The target {name!r} is a column of type {target.type}. Choose a number or category "
-            "column, or set its type with `types` at upload.",
-            column=name,
-        )
+        raise InvalidInputError("unusable_target", column=name, type=target.type)
     if target.distinct < 2:
-        raise InvalidInputError(
-            "constant_target",
-            f"The target {name!r} is constant: it has the same value in every row.",
-            column=name,
-        )
+        raise InvalidInputError("constant_target.one_value", column=name)
     counts = {level.value: level.count for level in target.levels or []}
     if task == "regression" or spec.pass_mark is not None:
         _check_numeric_target(spec, target, counts)
@@ -178,11 +143,7 @@ def _check_target(spec: TrainingSpec, task: Task, target: Column) -> None:
         check_classes(name, counts, target.distinct)
         resolve_positive(spec, counts)
     if task == "regression" and (spec.positive_class is not None or spec.threshold is not None):
-        raise InvalidInputError(
-            "conflicting_options",
-            f"`positive_class` and `threshold` are for classes, and {name!r} is a number. "
-            "Add a `pass_mark`, or set `task` to classification.",
-        )
+        raise InvalidInputError("conflicting_options.classes", column=name)
 
 
 def _check_numeric_target(spec: TrainingSpec, target: Column, levels: Mapping[str, int]) -> None:
@@ -192,9 +153,7 @@ def _check_numeric_target(spec: TrainingSpec, target: Column, levels: Mapping[st
             read_number(level)
         except CellError as error:
             raise InvalidInputError(
-                "target_not_numeric",
-                f"Regression and `pass_mark` need numbers in {name!r}, and {error}.",
-                column=name,
+                "target_not_numeric.level", column=name, fault=error.message
             ) from None
     if target.min is not None and target.max is not None:
         check_scores(spec, name, target.min, target.max)
@@ -204,22 +163,16 @@ def _check_numeric_target(spec: TrainingSpec, target: Column, levels: Mapping[st
 
 def check_scores(spec: TrainingSpec, name: str, low: float, high: float) -> None:
     """Refuse a numeric target, running from `low` to `high`, that the request does not fit."""
-    span = f"{name!r} runs from {low:g} to {high:g}"
+    span = {"column": name, "low": low, "high": high}
     if max(-low, high) > LARGEST_NUMBER:
-        detail = f"{span}, past the limit of {LARGEST_NUMBER:g}. Correct or rescale it."
-        raise InvalidInputError("number_too_large", detail, column=name)
+        raise InvalidInputError("number_too_large.target", most=LARGEST_NUMBER, **span)
     if high - low < 1 / LARGEST_NUMBER:
-        raise InvalidInputError("constant_target", f"The target is constant: {span}.", column=name)
+        raise InvalidInputError("constant_target.span", **span)
     if (scale := spec.target_range) and not scale[0] <= low <= high <= scale[1]:
-        detail = (
-            f"{span}, which is not within `target_range` [{scale[0]:g}, {scale[1]:g}]. "
-            "Give the lowest and then the highest possible score."
-        )
-        raise InvalidInputError("target_out_of_range", detail, column=name)
+        raise InvalidInputError("target_out_of_range", least=scale[0], most=scale[1], **span)
     if spec.pass_mark is not None and not low < spec.pass_mark <= high:
-        outcome = "passes" if spec.pass_mark <= low else "fails"
-        detail = f"{span}, so with `pass_mark` {spec.pass_mark:g} every row {outcome}."
-        raise InvalidInputError("constant_target", detail, column=name)
+        id = "constant_target.all_pass" if spec.pass_mark <= low else "constant_target.all_fail"
+        raise InvalidInputError(id, pass_mark=spec.pass_mark, **span)
 
 
 def _repeated_id(columns: Sequence[Column], row_count: int, target: str) -> str | None:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
+from app.infra.messages.wording import phrase
 from app.predictors.inputs.features import LARGEST_NUMBER
 from app.predictors.inputs.target import Task
 
@@ -36,7 +37,7 @@ class Validation(BaseModel):
     @model_validator(mode="after")
     def _one_way(self) -> Self:
         if sum(way is not None for way in (self.folds, self.last_rows, self.by_cohort)) > 1:
-            raise ValueError("give only one of folds, last_rows and by_cohort")
+            raise ValueError(phrase("fault.one_validation"))
         return self
 
 

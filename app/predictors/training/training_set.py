@@ -9,7 +9,7 @@ import polars as pl
 
 from app.engine.arrays import BoolArray, FloatArray, IntArray
 from app.infra.errors import InvalidInputError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.predictors.inputs.coding import Coding, Input
 from app.predictors.inputs.extraction import (
     Problems,
@@ -25,8 +25,8 @@ from app.predictors.training.feature_selection import no_features
 from app.predictors.training.planning import Plan, check_enough_rows, check_scores
 from app.predictors.training.spec import TrainingSpec
 from app.tables.columns import Column, match_headers, match_key
+from app.tables.row_lists import row_list
 from app.tables.table import Table
-from app.tables.wording import row_list
 
 # Rarer levels than these count as unseen.
 MAX_KNOWN_LEVELS = 1000
@@ -42,7 +42,7 @@ class TrainingSet:
     codes: FloatArray  # (n, f)
     without_target: int
     excluded: list[Exclusion]
-    notices: list[Notice]
+    notices: list[Message]
 
 
 def build_training_set(
@@ -58,15 +58,12 @@ def build_training_set(
         labelled = table.frame[name].is_not_null().to_numpy()
     without_target = int((~labelled).sum())
     if without_target:
-        message = f"{without_target} of {table.row_count} rows have no {name!r} and were skipped."
-        notices.append(Notice(code="rows_without_target", message=message))
+        notices.append(
+            Message("rows_without_target", count=without_target, rows=table.row_count, column=name)
+        )
     blank_records = _blank_records(table, coding, list(plan.selection.coded.values())) & labelled
     if blank_records.any():
-        message = (
-            "The recipe skips rows whose inputs are all zero or all full marks: "
-            f"{row_list(table.source_rows[blank_records])}."
-        )
-        notices.append(Notice(code="rows_dropped", message=message))
+        notices.append(Message("rows_dropped", rows=row_list(table.source_rows[blank_records])))
     rows = np.flatnonzero(labelled & ~blank_records)
     check_enough_rows(spec, name, len(rows))
     scores = None if scores is None else scores[rows]
@@ -85,8 +82,9 @@ def build_training_set(
         values, problems = read_feature(table, feature)
         if problems and feature.coding:
             row = min(problems)
-            detail = f"Row {table.source_rows[row]}. {problems[row]}"
-            raise InvalidInputError("invalid_value", detail, row=int(table.source_rows[row]))
+            raise InvalidInputError(
+                "invalid_value.row", row=table.source_rows[row], fault=problems[row]
+            )
         notices += _unreadable(table, problems)
         values = values[rows]
         if feature.levels:
@@ -98,7 +96,7 @@ def build_training_set(
             codes[len(features)] = values
             features.append(_profiled(feature, values))
         else:
-            excluded.append(Exclusion(column=each, code=why[0], reason=why[1]))
+            excluded.append(Exclusion.of(each, why))
     if not features:
         raise no_features(excluded)
     kept = codes[: len(features)].T
@@ -188,24 +186,23 @@ def _blank_records(table: Table, coding: Coding | None, inputs: Sequence[Input])
     return dropped
 
 
-def _useless(values: FloatArray) -> tuple[str, str] | None:
+def _useless(values: FloatArray) -> Message | None:
     known = values[~np.isnan(values)]
     if len(known) == 0:
-        return "empty", "It is empty in every row that has a target."
+        return Message("empty.with_target")
     if np.ptp(known) < 1 / LARGEST_NUMBER:
-        return "constant", "It has only one value in the rows that have a target."
+        return Message("constant.with_target")
     return None
 
 
 def _unfilled_later(
     values: FloatArray, feature: Feature, future: Table, header: str
-) -> tuple[str, str] | None:
+) -> Message | None:
     """A few early marks, or a column of placeholder zeros, don't make a column filled."""
     later = next(column for column in future.columns if column.name == header)
     filled = future.row_count - later.missing
     if not feature.is_tick_box and filled / future.row_count < np.mean(~np.isnan(values)) / 2:
-        reason = f"Only {filled} of the {future.row_count} rows of `for_dataset` have it."
-        return "not_in_for_dataset", reason
+        return Message("not_in_for_dataset.few", filled=filled, rows=future.row_count)
     all_zero = feature.type == "number" and later.min == later.max == 0
     if (
         all_zero
@@ -213,7 +210,7 @@ def _unfilled_later(
         and np.mean(values == 0) ** filled < 1e-4
         and filled >= 5
     ):
-        return "not_in_for_dataset", "It is 0 in every row of `for_dataset`, so not yet marked."
+        return Message("not_in_for_dataset.zeros")
     return None
 
 
@@ -226,11 +223,13 @@ def _profiled(feature: Feature, values: FloatArray) -> Feature:
     return Feature.model_validate(feature.model_dump() | facts)
 
 
-def _unreadable(table: Table, problems: Problems) -> list[Notice]:
+def _unreadable(table: Table, problems: Problems) -> list[Message]:
     if not problems:
         return []
-    message = (
-        f"{problems[min(problems)]} Such cells count as missing: "
-        f"{row_list(table.source_rows[sorted(problems)])}."
-    )
-    return [Notice(code="unreadable_cells", message=message)]
+    return [
+        Message(
+            "unreadable_cells.training",
+            fault=problems[min(problems)],
+            rows=row_list(table.source_rows[sorted(problems)]),
+        )
+    ]

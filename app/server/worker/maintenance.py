@@ -75,9 +75,7 @@ class QueueMaintenance:
         self._idle = idle - dropped
 
     def _fail_abandoned_jobs(self) -> None:
-        error = ScorecastError(
-            "job_abandoned", "The job's worker stopped too many times while running it."
-        )
+        error = ScorecastError("job_abandoned")
         for workflow in self._list(status=GIVEN_UP, limit=BATCH):
             with self._database.write() as db:
                 job = db.get(JobRecord, workflow.workflow_id)

@@ -18,6 +18,7 @@ from app.infra.database.connection import Database
 from app.infra.database.outages import retry_through_outage
 from app.infra.database.records import now
 from app.infra.errors import ScorecastError, StorageFullError, UnavailableError
+from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.services.datasets.revisions import OutdatedError, require_unchanged, revisions_read
 from app.services.jobs import service
@@ -40,7 +41,7 @@ class JobRunner:
         self._database = database
         self._settings = settings
         self._kinds = {kind.name: kind for kind in kinds}
-        self._limits = child_process.Limits.of_job("The job", settings)
+        self._limits = child_process.Limits.of_job(Message("activity.job"), settings)
 
     def run(self, job_id: str) -> None:
         while True:
@@ -65,7 +66,7 @@ class JobRunner:
         except Exception:
             outcome = "failed with internal_error"
             logger.exception("Job %s met a fault", job_id, extra={"facts": facts})
-            fault = ScorecastError("internal_error", "The job failed. The log says why.")
+            fault = ScorecastError("internal_error")
             self._fail(job_id, fault, revisions)
         if outcome != "succeeded":
             retry_through_outage(lambda: self._clean_up(job_id))

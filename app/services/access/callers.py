@@ -23,15 +23,10 @@ class Caller:
 
     def authorise_role(self, role: Role) -> None:
         if time.time() >= self.expires_at:
-            raise NotAuthenticatedError("key_expired", "This key has expired. Ask for a new one.")
+            raise NotAuthenticatedError("key_expired")
         if not self.has_role(role):
-            raise ForbiddenError(
-                "role_too_low", f"This call needs the role {role}, and the key has {self.role}."
-            )
+            raise ForbiddenError("role_too_low", needed=role, held=self.role)
 
     def authorise_model(self, name: str) -> None:
         if self.models is not None and name not in self.models:
-            raise ForbiddenError(
-                "model_not_allowed",
-                f"This key is limited to these models: {', '.join(sorted(self.models))}.",
-            )
+            raise ForbiddenError("model_not_allowed", models=sorted(self.models))

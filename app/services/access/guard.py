@@ -15,6 +15,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
 from app.infra.errors import InvalidInputError, NotAuthenticatedError
+from app.infra.messages.wording import Audience, audience, choose_language
 from app.infra.web.bodies import MAX_OPTIONS_MB, check_options, limited
 from app.services.access.callers import Caller, Role
 from app.services.access.service import digest_of, find_caller
@@ -67,9 +68,14 @@ class GuardedRoute(APIRoute):
             state, scope = request.app.state, request.scope
             # One pass, and as in `request.headers` the first of a name counts.
             headers = dict(reversed(scope["headers"]))
+            language = choose_language(headers.get(b"accept-language", b"").decode("latin-1"))
+            uses_console = headers.get(b"scorecast-audience") == b"console"
+            audience.set(Audience(language, uses_console, sees_cells=False))
             secret = _secret(headers.get(b"authorization", b""))
             caller = await state.lookups.get(find_caller, digest_of(secret))
             caller.authorise_role(policy.role)
+            if caller.has_role("train"):
+                audience.set(Audience(language, uses_console))
             if names_a_model:
                 caller.authorise_model(scope["path_params"]["name"])
             scope["caller"] = caller
@@ -94,7 +100,7 @@ def guarded_router(tag: str) -> APIRouter:
 def _secret(authorization: bytes) -> bytes:
     scheme, _, secret = authorization.partition(b" ")
     if scheme.lower() != b"bearer" or not secret:
-        raise NotAuthenticatedError("missing_key", "Send the header Authorization: Bearer KEY.")
+        raise NotAuthenticatedError("missing_key")
     return secret.strip()
 
 
@@ -102,15 +108,15 @@ def _checked_address(request: Request, known: set[str]) -> dict[str, str]:
     """The query's parameters. A misspelt `version` must not quietly mean `production`."""
     raw_query = request.scope["query_string"]
     if "\0" in request.scope["path"] or b"%00" in raw_query:
-        raise InvalidInputError("invalid_request", "The address holds a NUL character.")
+        raise InvalidInputError("invalid_request.nul_in_address")
     if not raw_query:
         return {}
     query = dict(request.query_params)
     if unknown := query.keys() - known:
         raise InvalidInputError(
-            "invalid_request",
-            f"Unknown query parameter {min(unknown)[:80]!r}. "
-            f"This call takes {', '.join(sorted(known)) or 'none'}.",
+            "invalid_request.query" if known else "invalid_request.no_query",
+            name=min(unknown)[:80],
+            known=sorted(known),
         )
     return query
 

@@ -38,10 +38,7 @@ class IdempotentRequest:
         if earlier is None or earlier.created_at < now() - LIFETIME:
             return None
         if earlier.request_digest != self.request_digest:
-            raise InvalidInputError(
-                "idempotency_key_reused",
-                "This Idempotency-Key was used for a different request. Send a new one.",
-            )
+            raise InvalidInputError("idempotency_key_reused")
         return earlier.resource_id
 
     def remember(self, db: Session, resource_id: str) -> None:

@@ -4,6 +4,7 @@ from typing import Self
 from pydantic import AwareDatetime, ConfigDict, Field, model_validator
 
 from app.infra.database.records import now
+from app.infra.messages.wording import phrase
 from app.infra.web.paging import Page
 from app.infra.web.schemas import Label, ModelName, RequestBody, View
 from app.services.access.callers import Role
@@ -24,9 +25,9 @@ class KeyRequest(RequestBody):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.role == "admin" and self.models is not None:
-            raise ValueError("An admin key can make other keys, so it can't be limited to models")
+            raise ValueError(phrase("fault.limited_admin"))
         if self.expires_at is not None and self.expires_at <= now():
-            raise ValueError("expires_at is in the past")
+            raise ValueError(phrase("fault.expired"))
         return self
 
 

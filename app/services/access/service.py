@@ -37,14 +37,14 @@ def store_key(db: Session, request: KeyRequest, secret: str, *, by: str | None) 
 
 def get_key(db: Session, key_id: str) -> KeyRecord:
     if (key := db.get(KeyRecord, key_id)) is None:
-        raise NotFoundError("key_not_found", f"There is no key {key_id}.")
+        raise NotFoundError("key_not_found", key_id=key_id)
     return key
 
 
 def find_caller(db: Session, digest: str) -> Caller:
     key = db.scalar(select(KeyRecord).where(KeyRecord.digest == digest))
     if key is None or key.revoked_at is not None:
-        raise NotAuthenticatedError("invalid_key", "This key is unknown or has been revoked.")
+        raise NotAuthenticatedError("invalid_key")
     return Caller(
         key_id=key.id,
         role=key.role,
@@ -57,9 +57,7 @@ def revoke_key(db: Session, key: KeyRecord, *, by: str | None) -> None:
     if key.revoked_at is not None:
         return
     if key.role == "admin" and not _has_other_admin(db, key):
-        raise ConflictError(
-            "last_admin_key", "This is the only admin key. Make another before revoking it."
-        )
+        raise ConflictError("last_admin_key")
     key.revoked_at = now()
     changes.announce(db)
     record_event(db, "key.revoked", by=by, key=key.id)

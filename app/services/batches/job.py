@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from app.engine.estimators.contract import Progress
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.predictors.artifact import Artifact
 from app.predictors.inference.predictor import Predictor
@@ -36,7 +36,7 @@ class _Outputs:
     positive_class: str | None
     failed_rows: int
     warned_rows: int
-    notices: list[Notice]
+    notices: list[Message]
 
 
 def accept(db: Session, name: str, request: BatchRequest) -> BatchRequest:
@@ -101,7 +101,7 @@ def _commit(db: Session, job: JobRecord, outputs: _Outputs) -> dict[str, Any]:
         "rows": dataset.row_count,
         "failed_rows": outputs.failed_rows,
         "rows_with_warnings": outputs.warned_rows,
-        "notices": [notice.model_dump() for notice in outputs.notices],
+        "notices": outputs.notices,
     }
 
 

@@ -49,17 +49,11 @@ class Selection:
 
 def load_batch(db: Session, job: JobRecord, selection: Selection | None = None) -> StoredBatch:
     if job.kind != BATCH.name:
-        raise NotFoundError(
-            "result_not_found",
-            f"Only a batch prediction has rows to download. Read `result` in /v1/jobs/{job.id}.",
-        )
+        raise NotFoundError("result_not_found.kind", job=job.id)
     if job.status != "succeeded":
-        raise ConflictError(
-            "result_not_ready",
-            f"The job is {Job.model_validate(job).status}; only one that succeeded has a result.",
-        )
+        raise ConflictError("result_not_ready", status=Job.model_validate(job).status)
     if (batch := db.get(BatchRecord, job.id)) is None:
-        raise NotFoundError("result_not_found", "The result was deleted with its dataset.")
+        raise NotFoundError("result_not_found")
     if selection and selection.order == "input" and selection.limit:
         dataset = get_dataset(db, batch.dataset_id)
         table, start = load_window(db, dataset, selection.offset, selection.limit)

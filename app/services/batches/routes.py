@@ -4,6 +4,7 @@ from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.infra import child_process
+from app.infra.messages.message import Message
 from app.infra.web.bodies import download, file_response
 from app.infra.web.state import AppDatabase, AppSettings
 from app.services.access.guard import CurrentCaller, guarded_router, requires
@@ -60,7 +61,7 @@ async def download_batch_result(
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
 ) -> Response:
     """The dataset's own rows with their predictions. It is kept until the dataset is deleted."""
-    limits = child_process.Limits.of_job("Writing the result", settings)
+    limits = child_process.Limits.of_job(Message("activity.writing"), settings)
     selection = results.Selection(format, order, risk_class, offset, limit)
 
     def respond() -> Response:

@@ -3,8 +3,9 @@ from typing import Any, Literal, NotRequired
 from pydantic import ConfigDict, Field
 from typing_extensions import TypedDict
 
+from app.infra.messages.fields import Notice
 from app.infra.web.schemas import Label, RequestBody, View
-from app.predictors.inference.prediction import Interval, PredictionWarning
+from app.predictors.inference.prediction import Interval
 from app.predictors.inference.predictor import DEFAULT_COVERAGE
 from app.services.registry.aliases import PRODUCTION
 from app.services.registry.schemas import HeaderMapping, VersionReference
@@ -40,7 +41,7 @@ class ScoredRow(TypedDict):
     value: float | str | None
     interval: NotRequired[Interval | None]
     probabilities: NotRequired[dict[str, float]]
-    warnings: NotRequired[list[PredictionWarning]]
+    warnings: NotRequired[list[Notice]]
     reasons: NotRequired[list[Reason]]
     error: NotRequired[str]
 

@@ -7,12 +7,12 @@ import msgspec
 import polars as pl
 
 from app.infra.errors import InvalidInputError
-from app.predictors.inference.scoring import PROBABILITY, TOP_REASONS
+from app.infra.messages.message import as_cells
+from app.predictors.inference.scoring import PROBABILITY, TOP_REASONS, in_words
 from app.services.batches.results import Selection, StoredBatch
 from app.services.batches.schemas import ScoredRow
 from app.tables.columns import match_key
 from app.tables.table import Table
-from app.tables.wording import listed
 from app.tables.writing import write_csv, write_xlsx
 
 
@@ -24,6 +24,7 @@ def write_result(batch: StoredBatch, selection: Selection) -> bytes:
     chosen = order.slice(selection.offset, selection.limit)
     if selection.order != "input" or len(chosen) < len(order):
         table, predictions = table.take(chosen - batch.first_row), predictions[chosen]
+    predictions = in_words(predictions)
     if selection.format == "json":
         head = {"model": batch.model, "version": batch.version, "total": len(order)}
         return msgspec.json.encode(
@@ -46,10 +47,8 @@ def _by_risk(predictions: pl.DataFrame, label: str | None) -> pl.Series:
     elif label is not None and match_key(label) in columns:
         risk = predictions[columns[match_key(label)]]
     else:
-        classes = listed([name.removeprefix(PROBABILITY) for name in columns.values()])
-        raise InvalidInputError(
-            "unknown_class", f"Set `risk_class` to the class that needs help, from {classes}."
-        )
+        classes = as_cells(name.removeprefix(PROBABILITY) for name in columns.values())
+        raise InvalidInputError("unknown_class.risk", classes=classes)
     ranked = risk.to_frame("risk").with_row_index()
     return ranked.sort("risk", descending=True, nulls_last=True, maintain_order=True)["index"]
 

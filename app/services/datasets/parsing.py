@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 from app.infra import child_process
+from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.infra.web.bodies import decode
 from app.services.datasets.schemas import RowsRequest
@@ -22,7 +23,7 @@ def parse_in_child(
 ) -> Parsed:
     """`parse(path, settings, *arguments)`, within the limits on parsing."""
     limits = child_process.Limits(
-        "Reading the table", "PARSE", settings.parse_seconds, settings.parse_memory_mb
+        Message("activity.reading"), "PARSE", settings.parse_seconds, settings.parse_memory_mb
     )
     return child_process.run(limits, parse, child_process.SharedFile(file), settings, *arguments)
 

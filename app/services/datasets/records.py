@@ -5,7 +5,8 @@ from sqlalchemy import ForeignKey, ForeignKeyConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.infra.database.blobs import BlobRecord
-from app.infra.database.records import Record, new_id, now
+from app.infra.database.records import JsonWithMessages, Record, new_id, now
+from app.infra.messages.message import Message
 
 
 class DatasetRecord(Record):
@@ -17,7 +18,7 @@ class DatasetRecord(Record):
     created_at: Mapped[datetime] = mapped_column(default=now, index=True)
     row_count: Mapped[int]
     columns: Mapped[list[Any]]
-    notices: Mapped[list[Any]]
+    notices: Mapped[list[Message]] = mapped_column(JsonWithMessages)
     source: Mapped[dict[str, Any] | None]
     # The first row of each Parquet part; a part's blob is named by that number.
     part_starts: Mapped[list[int]]

@@ -15,7 +15,7 @@ class OutdatedError(ConflictError):
 
 
 def outdated() -> OutdatedError:
-    return OutdatedError("dataset_changed", "A dataset changed while it was being read. Try again.")
+    return OutdatedError("dataset_changed")
 
 
 def revisions_read(db: Session) -> dict[str, int]:

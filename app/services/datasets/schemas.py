@@ -5,7 +5,8 @@ from typing import Any, get_origin
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
-from app.infra.notices import Notice
+from app.infra.messages.fields import Notices
+from app.infra.messages.message import Message
 from app.infra.web.bodies import check_options
 from app.infra.web.paging import Page
 from app.infra.web.schemas import Label, RequestBody, Row, View
@@ -29,6 +30,7 @@ def _as_form(schema: dict[str, Any]) -> None:
             boxes[name] = box = {
                 "type": "string",
                 "description": f"{box['description']} A JSON {box['type']}.",
+                "contentSchema": box,
             }
         if "default" not in box:
             box["example"] = ""
@@ -53,7 +55,7 @@ class UploadForm(BaseModel):
             return field.get_default()
         opening = _JSON_OPENINGS.get(get_origin(field.annotation))
         if opening and isinstance(text, str) and text.lstrip().startswith(opening):
-            check_options(text.encode(), f"`{info.field_name}`")
+            check_options(text.encode(), Message("subject.field", name=info.field_name))
             return json.loads(text)
         return value
 
@@ -87,7 +89,7 @@ class Dataset(View):
     created_at: datetime
     row_count: int
     columns: list[Column]
-    notices: list[Notice] = Field(
+    notices: Notices = Field(
         description="Accounts for every row that was left out and every cell read as missing."
     )
     source: Source | None

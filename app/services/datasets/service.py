@@ -7,7 +7,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from app.infra.errors import ConflictError, ForbiddenError, NotFoundError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.services.access.callers import Caller
 from app.services.datasets.records import DatasetBlobRecord, DatasetRecord, LineageRecord
 from app.services.datasets.revisions import revisions_read
@@ -15,8 +15,6 @@ from app.services.datasets.stored import StoredTable
 from app.services.events.service import record_event
 from app.tables.columns import Column
 from app.tables.options import Source
-
-VERSIONS_NAMED = 5
 
 
 def create_dataset(db: Session, name: str, table: StoredTable, *, by: str) -> DatasetRecord:
@@ -29,7 +27,7 @@ def create_dataset(db: Session, name: str, table: StoredTable, *, by: str) -> Da
 def store_table(db: Session, dataset: DatasetRecord, table: StoredTable) -> None:
     dataset.row_count = table.row_count
     dataset.columns = [column.model_dump(mode="json") for column in table.columns]
-    dataset.notices = [notice.model_dump(mode="json") for notice in table.notices]
+    dataset.notices = table.notices
     dataset.source = table.source.model_dump(mode="json") if table.source else None
     dataset.part_starts = list(table.parts)
     db.add(dataset)
@@ -46,10 +44,7 @@ def replace_table(db: Session, dataset: DatasetRecord, table: StoredTable) -> No
 
 def get_dataset(db: Session, dataset_id: str) -> DatasetRecord:
     if (dataset := db.get(DatasetRecord, dataset_id)) is None:
-        raise NotFoundError(
-            "dataset_not_found",
-            f"There is no dataset {dataset_id}. Use the `id` that its upload returned.",
-        )
+        raise NotFoundError("dataset_not_found", dataset_id=dataset_id)
     return dataset
 
 
@@ -84,7 +79,7 @@ def _load_parts(db: Session, dataset: DatasetRecord, starts: Sequence[int]) -> S
     return StoredTable(
         row_count=dataset.row_count,
         columns=columns_of(dataset),
-        notices=[Notice.model_validate(notice) for notice in dataset.notices],
+        notices=dataset.notices,
         source=Source.model_validate(dataset.source) if dataset.source else None,
         parts={start: DatasetBlobRecord.read(db, dataset.id, str(start)) for start in starts},
     )
@@ -92,15 +87,10 @@ def _load_parts(db: Session, dataset: DatasetRecord, starts: Sequence[int]) -> S
 
 def delete_dataset(db: Session, dataset: DatasetRecord, caller: Caller) -> None:
     if caller.models is not None and dataset.key_id != caller.key_id:
-        raise ForbiddenError(
-            "dataset_not_allowed", "A key that is limited to models deletes only its own uploads."
-        )
+        raise ForbiddenError("dataset_not_allowed")
     users = db.scalars(select(LineageRecord).where(LineageRecord.dataset_id == dataset.id)).all()
     if users:
-        named = ", ".join(f"{use.model} version {use.version}" for use in users[:VERSIONS_NAMED])
-        more = f" and {len(users) - VERSIONS_NAMED} more" if len(users) > VERSIONS_NAMED else ""
-        raise ConflictError(
-            "dataset_in_use", f"Delete the versions that learned from it first: {named}{more}."
-        )
+        versions = [Message("version.name", model=use.model, number=use.version) for use in users]
+        raise ConflictError("dataset_in_use", versions=versions)
     db.delete(dataset)
     record_event(db, "dataset.deleted", by=caller.key_id, dataset=dataset.id)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.tables.columns import Column
 from app.tables.options import Source
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class StoredTable:
     row_count: int
     columns: list[Column]
-    notices: list[Notice]
+    notices: list[Message]
     source: Source | None
     # Parquet, by first row.
     parts: dict[int, bytes]

@@ -2,7 +2,7 @@
 
 from sqlalchemy.orm import Session
 
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.services.batches.records import PREDICTIONS, BatchBlobRecord, BatchRecord
 from app.services.datasets.records import DatasetRecord
 from app.services.datasets.service import replace_table
@@ -22,7 +22,6 @@ from app.services.jobs.service import get_job
 from app.services.registry.aliases import delete_alias, get_alias, set_alias
 from app.services.registry.records import HELD_OUT, VersionBlobRecord, VersionRecord
 from app.services.registry.versions import add_version, delete_version
-from app.tables.wording import listed
 
 
 def describe(db: Session, plan: Plan, *, dry_run: bool) -> ErasureReport:
@@ -39,12 +38,12 @@ def describe(db: Session, plan: Plan, *, dry_run: bool) -> ErasureReport:
     versions = [_outcome(plan, each, aliases.get(each.id, [])) for each in search.versions(db)]
     notices = list(search.notices(db))
     lost = [each for each in versions if each.outcome == "not_retrained"]
-    if names := [f"{alias!r} of {each.model!r}" for each in lost for alias in each.aliases]:
-        message = (
-            f"These aliases go with a version that can't be retrained, and calls to them then "
-            f"fail: {listed(names, quote=False)}. Train another version and give it the alias."
-        )
-        notices.insert(0, Notice(code="aliases_lost", message=message))
+    if names := [
+        Message("alias.name", alias=alias, model=each.model)
+        for each in lost
+        for alias in each.aliases
+    ]:
+        notices.insert(0, Message("aliases_lost", aliases=names))
     return ErasureReport(
         dry_run=dry_run,
         rows=sum(each.rows for each in datasets),
@@ -65,7 +64,7 @@ def _outcome(plan: Plan, version: VersionRecord, aliases: list[str]) -> VersionO
     )
     if version.id in plan.held_out:
         outcome.outcome = "kept"
-    elif aliases and isinstance(reason := plan.replacements[version.id], str):
+    elif aliases and isinstance(reason := plan.replacements[version.id], Message):
         outcome.outcome, outcome.reason = "not_retrained", reason
     elif aliases:
         outcome.outcome = "retrained"
@@ -108,7 +107,7 @@ def _cut_batch(db: Session, plan: Plan, batch: BatchRecord) -> None:
 def _retire(
     db: Session,
     version: VersionRecord,
-    replacement: Retrained | str | None,
+    replacement: Retrained | Message | None,
     outcome: VersionOutcome,
     job: JobRecord,
 ) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from app.engine.estimators.contract import Progress, no_progress
 from app.infra import child_process
 from app.infra.database.connection import Database
+from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.services.batches.records import PREDICTIONS, BatchBlobRecord
 from app.services.datasets.revisions import require_unchanged
@@ -22,7 +23,7 @@ from app.services.registry.records import HELD_OUT, VersionBlobRecord
 
 
 def export_person(database: Database, request: PersonRequest, settings: Settings) -> PersonalData:
-    limits = child_process.Limits.of_job("The export", settings)
+    limits = child_process.Limits.of_job(Message("activity.export"), settings)
 
     def in_child(
         function: Callable[[Any, Progress], Any], inputs: Any, span: tuple[float, float] = (0, 1)

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.infra.database.connection import Database
 from app.infra.errors import StorageFullError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.services.datasets.revisions import outdated
 from app.services.erasure.applying import carry_out, describe
@@ -21,16 +21,8 @@ from app.services.jobs.service import forget_person, get_job
 
 PAUSE_SECONDS = 1.0
 
-_NOT_REWRITTEN = Notice(
-    code="file_not_rewritten",
-    message="The database's file has not been rewritten, so fragments of erased rows may be left "
-    "in it. Make room for two more copies of it, and send the erasure again.",
-)
-_LEFT_BY_POSTGRES = Notice(
-    code="left_by_postgres",
-    message="No query can find the erased rows, but Postgres keeps their bytes until VACUUM FULL "
-    "has run and its write-ahead log has been recycled.",
-)
+_NOT_REWRITTEN = Message("file_not_rewritten")
+_LEFT_BY_POSTGRES = Message("left_by_postgres")
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +41,7 @@ def _commit(db: Session, job: JobRecord, plan: Plan) -> dict[str, Any]:
         # The rewrite takes its notice away, so the report is true however the job ends.
         report.notices.append(_LEFT_BY_POSTGRES if is_postgres else _NOT_REWRITTEN)
     forget_person(job)
-    return report.model_dump(mode="json")
+    return report.model_dump()
 
 
 def _clean_up(database: Database, job: JobRecord) -> None:
@@ -66,7 +58,7 @@ def _clean_up(database: Database, job: JobRecord) -> None:
             database.rewrite_file()
             report.notices = [each for each in report.notices if each != _NOT_REWRITTEN]
             with database.write() as db:
-                get_job(db, job.id).result = report.model_dump(mode="json")
+                get_job(db, job.id).result = report.model_dump()
     while not database.empty_log():
         logger.info("Job %s is waiting for a reader of the database to finish", job.id)
         time.sleep(PAUSE_SECONDS)

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.infra.database.connection import Database
 from app.infra.errors import NotFoundError
+from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.services.batches.records import PREDICTIONS, BatchBlobRecord, BatchRecord
 from app.services.datasets.revisions import require_unchanged
@@ -34,7 +35,7 @@ class Plan:
     remainders: dict[str, StoredTable] = field(default_factory=dict)
     predictions: dict[str, tuple[bytes, dict[str, int]]] = field(default_factory=dict)
     held_out: dict[str, bytes] = field(default_factory=dict)
-    replacements: dict[str, Retrained | str] = field(default_factory=dict)
+    replacements: dict[str, Retrained | Message] = field(default_factory=dict)
 
     def is_complete(self, db: Session) -> bool:
         """Whether it covers all that is stored now."""
@@ -66,7 +67,7 @@ class Plan:
 
     def _cut_batch(self, batch: BatchRecord, db: Session) -> Callable[[InChild, Span], None]:
         if not (stored := BatchBlobRecord.read(db, batch.job_id, PREDICTIONS)):
-            raise NotFoundError("result_not_found", "The result was deleted with its dataset.")
+            raise NotFoundError("result_not_found")
         inputs = stored, self.search.findings[batch.dataset_id].rows
 
         def work(in_child: InChild, span: Span) -> None:

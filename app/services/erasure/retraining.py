@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from app.infra.errors import ScorecastError
+from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.infra.traces import TracedError
 from app.services.datasets.records import DatasetRecord
@@ -58,14 +59,14 @@ def _without_future(version: VersionRecord) -> dict[str, Any]:
 
 def retrain(
     inputs: TrainingInputs, in_child: InChild, span: tuple[float, float]
-) -> Retrained | str:
+) -> Retrained | Message:
     """The new version, or why there is none. No failure to train may stop an erasure."""
     if not any(table.row_count for table in inputs.tables):
-        return "No rows are left to learn from."
+        return Message("no_rows.left")
     try:
         return Retrained(inputs.request, in_child(fit_version, inputs, span))
     except ScorecastError as error:
-        return error.detail
+        return error.message
     except TracedError:
         logger.exception("Retraining %s met a fault", inputs.request.model)
-        return "The training failed. The log says why."
+        return Message("internal_error.retraining")

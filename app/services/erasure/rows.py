@@ -110,7 +110,9 @@ def pick_from_each(pick: Pick, files: Mapping[str, FileRows]) -> dict[str, Entri
 
 
 def predictions_of(inputs: FileRows) -> Entries:
-    return _read(inputs[0])[list(inputs[1])].to_dicts()
+    from app.predictors.inference.scoring import in_words
+
+    return in_words(_read(inputs[0])[list(inputs[1])]).to_dicts()
 
 
 def held_out_without(inputs: FileRows, progress: Progress) -> bytes:

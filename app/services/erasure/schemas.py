@@ -2,7 +2,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, field_validator
 
-from app.infra.notices import Notice
+from app.infra.messages.fields import Notices, Sentence
+from app.infra.messages.wording import phrase
 from app.infra.web.schemas import Label, RequestBody, View
 from app.tables.cells import read_label
 
@@ -23,7 +24,7 @@ class PersonRequest(RequestBody):
     @classmethod
     def _is_a_value(cls, person: str | int) -> str | int:
         if read_label(person) is None:
-            raise ValueError("a cell like this counts as empty, so it is nobody's id")
+            raise ValueError(phrase("fault.empty_id"))
         return person
 
 
@@ -54,7 +55,7 @@ class VersionOutcome(BaseModel):
     outcome: Literal["kept", "deleted", "retrained", "not_retrained"]
     aliases: list[str]
     new_version: int | None = None
-    reason: str | None = None
+    reason: Sentence | None = None
 
 
 class ErasureReport(BaseModel):
@@ -66,7 +67,7 @@ class ErasureReport(BaseModel):
     datasets: list[ErasedRows]
     batches: list[ErasedPredictions]
     versions: list[VersionOutcome]
-    notices: list[Notice]
+    notices: Notices
 
 
 class PersonalPredictions(View):
@@ -96,4 +97,4 @@ class PersonalData(View):
     datasets_searched: int = Field(description="Those that have one of `columns`.")
     datasets: list[PersonalRows]
     versions: list[PersonalVersion] = Field(description="Those that learned from the person.")
-    notices: list[Notice]
+    notices: Notices

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session, undefer
 
 from app.infra.database.connection import Database
 from app.infra.errors import InvalidInputError, NotFoundError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.infra.settings import MEGABYTE
 from app.services.batches.records import BatchRecord
 from app.services.datasets.records import DatasetRecord, LineageRecord
@@ -23,7 +23,6 @@ from app.services.jobs.kinds import InChild
 from app.services.registry.records import AliasRecord, VersionRecord
 from app.services.training.checks import renames_for
 from app.tables.columns import find_column, match_headers, match_key
-from app.tables.wording import counted, listed
 
 # The part of an erasure's progress that the search takes.
 SEARCH_SHARE = 0.3
@@ -35,7 +34,7 @@ def check_columns(db: Session, request: PersonRequest) -> None:
     """Refuse headers that no dataset has, where finding nobody would look like success."""
     headers = _all_headers(db)
     if not headers:
-        raise InvalidInputError("unknown_column", "There are no datasets, so no column to search.")
+        raise InvalidInputError("unknown_column.no_datasets")
     if not set(map(match_key, headers)) & set(map(match_key, request.columns)):
         find_column(headers, request.columns[0])
 
@@ -124,30 +123,20 @@ class Search:
             start += self.findings[id].row_count
         return rows
 
-    def notices(self, db: Session) -> Iterator[Notice]:
+    def notices(self, db: Session) -> Iterator[Message]:
         """Whatever suggests that the request has missed something."""
         if not self._holders:
-            message = f"No row has this id, in {counted(self.searched_count, 'dataset')} searched."
-            yield Notice(code="person_not_found", message=message)
+            yield Message("person_not_found", count=self.searched_count)
         headers = set(map(match_key, _all_headers(db)))
         if unused := [name for name in self.request.columns if match_key(name) not in headers]:
-            yield Notice(code="column_not_found", message=f"No dataset has {listed(unused)}.")
+            yield Message("column_not_found", columns=unused)
         findings = self.findings.items()
         if skipped := [id for id, finding in findings if not finding.is_searched]:
-            message = f"These datasets have none of `columns`: {listed(skipped, quote=False)}."
-            yield Notice(code="datasets_not_searched", message=message)
-        if places := [f"{name!r} of {id}" for id, each in findings for name in each.elsewhere]:
-            message = (
-                f"The id is also in {listed(places, quote=False)}. If those rows are the person's, "
-                "add the header to `columns`."
-            )
-            yield Notice(code="found_elsewhere", message=message)
-        if places := [f"{name!r} of {id}" for id, each in findings for name in each.similar]:
-            message = (
-                f"An id that differs only by leading zeros is in {listed(places, quote=False)}. "
-                "If it is the same person, ask again with that spelling."
-            )
-            yield Notice(code="similar_id", message=message)
+            yield Message("datasets_not_searched", datasets=skipped)
+        if places := [_place(id, name) for id, each in findings for name in each.elsewhere]:
+            yield Message("found_elsewhere", places=places)
+        if places := [_place(id, name) for id, each in findings for name in each.similar]:
+            yield Message("similar_id", places=places)
 
     @property
     def _holders(self) -> list[str]:
@@ -157,3 +146,7 @@ class Search:
 def _all_headers(db: Session) -> list[str]:
     profiles = db.scalars(select(DatasetRecord.columns))
     return list(dict.fromkeys(column["name"] for columns in profiles for column in columns))
+
+
+def _place(dataset_id: str, header: str) -> Message:
+    return Message("header.of_dataset", header=header, dataset=dataset_id)

@@ -10,10 +10,10 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 import polars as pl
 
 from app.infra.errors import InvalidInputError
+from app.infra.messages.message import Cell, Message
 from app.infra.settings import MEGABYTE, Settings
 from app.services.gradebooks.gradebook import LAYOUTS, Gradebook, Source, empty_table, typed
 from app.tables.formats.archives import check_unpacked_size
-from app.tables.wording import listed, quoted
 
 VERSIONS = ("1.1", "1.2")
 BLOCK_BYTES = 8 * MEGABYTE
@@ -31,17 +31,13 @@ def read_bundle(path: Path, settings: Settings, *, demographics: bool) -> Gradeb
     try:
         with ZipFile(path) as archive:
             members = _members(archive, tables)
-            check_unpacked_size(members.values(), settings, advice="Export fewer years or schools")
+            check_unpacked_size(members.values(), settings, advice=Message("advice.export_less"))
             manifest = next(_blocks(archive, members["manifest"]))
             _check_manifest(_read_csv(manifest, "manifest", _MANIFEST), tables)
             _check_present(members, tables)
             return {table: _read_table(archive, members.get(table), table) for table in tables}
     except _DAMAGE:
-        raise InvalidInputError(
-            "damaged_file",
-            "The file is not a zip, or is damaged or has a password. Send the OneRoster bundle "
-            "as it was exported; a single table goes to POST /v1/datasets.",
-        ) from None
+        raise InvalidInputError("damaged_file.bundle") from None
 
 
 def _members(archive: ZipFile, tables: Sequence[str]) -> dict[str, ZipInfo]:
@@ -53,11 +49,8 @@ def _members(archive: ZipFile, tables: Sequence[str]) -> dict[str, ZipInfo]:
     manifests = [path for path in files if path.name == "manifest.csv"]
     if len(manifests) != 1:
         raise InvalidInputError(
-            "invalid_oneroster",
-            f"The zip holds {len(manifests)} bundles. Send one at a time."
-            if manifests
-            else "The zip has no manifest.csv, so it is not a OneRoster 1.1 or 1.2 bundle. "
-            "Version 1.0 has no manifest, and no gradebook either.",
+            "invalid_oneroster.several" if manifests else "invalid_oneroster.no_manifest",
+            count=len(manifests),
         )
     paths = {name: manifests[0].with_stem(name.lower()) for name in ("manifest", *tables)}
     return {name: files[path] for name, path in paths.items() if path in files}
@@ -68,27 +61,16 @@ def _check_manifest(manifest: pl.DataFrame, tables: Sequence[str]) -> None:
     values = dict(cells.rows())
     version = values.get("oneroster.version", "")
     if not version.startswith(VERSIONS):
-        raise InvalidInputError(
-            "invalid_oneroster",
-            f"manifest.csv gives oneroster.version as {quoted(version)}. Export as 1.1 or 1.2.",
-        )
+        raise InvalidInputError("invalid_oneroster.version", cell=Cell(version))
     if deltas := [f"{t}.csv" for t in tables if values.get(f"file.{t.lower()}") == "delta"]:
-        raise InvalidInputError(
-            "delta_bundle",
-            f"manifest.csv marks {listed(deltas, quote=False)} as delta. A delta holds only what "
-            "changed since an earlier export, so most students and marks would be left out. "
-            "Export a bulk bundle.",
-        )
+        raise InvalidInputError("delta_bundle", files=deltas)
 
 
 def _check_present(members: Mapping[str, ZipInfo], tables: Sequence[str]) -> None:
     if absent := [f"{t}.csv" for t in tables if LAYOUTS[t].required and t not in members]:
-        advice = "Export the gradebook along with the roster"
         if absent == ["demographics.csv"]:
-            advice = "Export it too, or leave `demographics` off"
-        raise InvalidInputError(
-            "invalid_oneroster", f"The bundle lacks {listed(absent, quote=False)}. {advice}."
-        )
+            raise InvalidInputError("invalid_oneroster.no_demographics")
+        raise InvalidInputError("invalid_oneroster.incomplete", files=absent)
 
 
 def _read_table(archive: ZipFile, member: ZipInfo | None, table: str) -> pl.DataFrame:
@@ -98,7 +80,7 @@ def _read_table(archive: ZipFile, member: ZipInfo | None, table: str) -> pl.Data
     parts, first_row = [], 2
     for block in _blocks(archive, member):
         texts = _read_csv(block, table, columns)
-        parts.append(typed(texts, columns, f"{table}.csv, row", first_row))
+        parts.append(typed(texts, columns, Message("place.bundle", table=table), first_row))
         first_row += len(texts)
     return pl.concat(parts)
 
@@ -127,20 +109,12 @@ def _read_csv(data: bytes, table: str, columns: Mapping[str, Source]) -> pl.Data
         ).collect()
     except pl.exceptions.PolarsError:
         # polars quotes the line, which may hold a name or a password.
-        raise InvalidInputError(
-            "invalid_oneroster",
-            f"{table}.csv is not comma-separated UTF-8 with a header, or has a stray quote or a "
-            "row that is too long. Send it as it was exported, not as a spreadsheet saved it.",
-        ) from None
+        raise InvalidInputError("invalid_oneroster.csv", table=table) from None
 
 
 def _column(headers: Mapping[str, str], source: Source, table: str) -> pl.Expr:
     if found := [headers[name.lower()] for name in source.headers if name.lower() in headers]:
         return pl.coalesce(found)
     if source.required:
-        raise InvalidInputError(
-            "invalid_oneroster",
-            f"{table}.csv has no column {source.headers[0]}. Its first row must name the "
-            "columns, with commas between them.",
-        )
+        raise InvalidInputError("invalid_oneroster.column", table=table, column=source.headers[0])
     return pl.lit(None, pl.String)

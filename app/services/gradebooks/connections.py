@@ -32,13 +32,9 @@ def check_addresses(request: ConnectionRequest, settings: Settings) -> None:
         check_url(url, settings)
         address = httpx.URL(url)
         if address.scheme == "http" and not _is_listed(address.host, settings):
-            raise InvalidInputError(
-                "invalid_url",
-                "Over http:// the secret and students' marks would travel unencrypted. Use "
-                f"https://, or list {address.host} in SCORECAST_OUTBOUND_HOSTS.",
-            )
+            raise InvalidInputError("invalid_url.unencrypted", host=address.host)
     if any("?" in url for url in (request.base_url, request.gradebook_url or "")):
-        raise InvalidInputError("invalid_url", "A service's address can't have a query.")
+        raise InvalidInputError("invalid_url.query")
 
 
 def _is_listed(host: str, settings: Settings) -> bool:
@@ -69,7 +65,7 @@ def save_connection(
 
 def get_connection(db: Session, connection_id: str) -> ConnectionRecord:
     if (record := db.get(ConnectionRecord, connection_id)) is None:
-        raise NotFoundError("connection_not_found", f"There is no connection {connection_id}.")
+        raise NotFoundError("connection_not_found", connection_id=connection_id)
     return record
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 
 from app.infra.errors import InvalidInputError
-from app.tables.wording import quoted
+from app.infra.messages.message import Cell, Message
 
 RACES = {
     "americanIndianOrAlaskaNative": "American Indian or Alaska Native",
@@ -124,7 +124,7 @@ LAYOUTS = {
 # Each table by name, with the columns of its layout and `active`.
 Gradebook = Mapping[str, pl.DataFrame]
 
-_EXPECTED = {"date": "a date such as 2025-09-01", "number": "a number"}
+_UNREADABLE = {"date": "invalid_oneroster.date", "number": "invalid_oneroster.number"}
 
 
 def empty_table(table: str) -> pl.DataFrame:
@@ -133,18 +133,20 @@ def empty_table(table: str) -> pl.DataFrame:
 
 
 def typed(
-    texts: pl.DataFrame, sources: Mapping[str, Source], place: str = "", first: int = 1
+    texts: pl.DataFrame, sources: Mapping[str, Source], place: Message | None = None, first: int = 1
 ) -> pl.DataFrame:
     """Read a table's text. An error names a row by `place`, counting from `first`."""
     texts = texts.select(pl.all().str.strip_chars().replace("", None))
     frame = texts.select(_read(pl.col(name), source) for name, source in sources.items())
     for name, source in sources.items():
-        if source.kind in _EXPECTED and frame[name].null_count() > texts[name].null_count():
+        if source.kind in _UNREADABLE and frame[name].null_count() > texts[name].null_count():
             index = (frame[name].is_null() & texts[name].is_not_null()).arg_true()[0]
             raise InvalidInputError(
-                "invalid_oneroster",
-                f"{place} {first + index}: {source.headers[0]} is {quoted(texts[name][index])}, "
-                f"and OneRoster needs {_EXPECTED[source.kind]}.",
+                _UNREADABLE[source.kind],
+                place=place,
+                number=first + index,
+                header=source.headers[0],
+                cell=Cell(texts[name][index]),
             )
     is_gone = pl.col("status").is_in(["tobedeleted", "inactive"]).fill_null(False)
     return frame.with_columns(active=~is_gone).drop("status")

@@ -24,18 +24,12 @@ def parse_bundle(path: Path, settings: Settings, options: GradebookOptions) -> S
 
 def check_is_gradebook(dataset: DatasetRecord) -> None:
     if (dataset.source or {}).get("container") != "oneroster":
-        raise InvalidInputError(
-            "not_oneroster",
-            f"Dataset {dataset.id} was not made from a OneRoster bundle or pull, so it does not "
-            "say which enrolment a row is.",
-        )
+        raise InvalidInputError("not_oneroster", dataset=dataset.id)
 
 
 def rows_to_predict(stored: StoredTable) -> StoredTable:
     table = stored.open()
     waiting = table.take(table.frame[STANDING] == TO_PREDICT)
     if not waiting.row_count:
-        raise InvalidInputError(
-            "nothing_to_predict", "No active enrolment in this dataset is waiting for its final."
-        )
+        raise InvalidInputError("nothing_to_predict")
     return StoredTable.of(replace(waiting, notices=[], source=stored.source))

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, StringConstraints
 
-from app.infra.notices import Notice
+from app.infra.messages.fields import Notices, Sentence
 from app.infra.web.paging import Page
 from app.infra.web.schemas import Label, RequestBody, View
 from app.services.datasets.schemas import UploadForm
@@ -113,7 +113,7 @@ class WriteBackArguments(WriteBackRequest):
 
 class Refusal(BaseModel):
     code: str
-    detail: str
+    detail: Sentence
     rows: list[int]
 
 
@@ -127,4 +127,4 @@ class WriteBackReport(BaseModel):
     unchanged: int = 0
     refused: int = 0
     refusals: list[Refusal] = []
-    notices: list[Notice] = []
+    notices: Notices = []

@@ -49,24 +49,12 @@ def accept(db: Session, request: WriteBackArguments) -> WriteBackArguments:
     try:
         version = get_version(db, batch.model, str(batch.version))
     except NotFoundError:
-        raise ConflictError(
-            "version_deleted",
-            f"Version {batch.version} of {batch.model!r}, which made this batch, has been deleted, "
-            "perhaps by an erasure. Score the dataset again, and write back the new batch.",
-        ) from None
+        raise ConflictError("version_deleted", version=batch.version, model=batch.model) from None
     target = batch.table.columns[-1].name
     if match_key(version.target) != match_key(target):
-        raise InvalidInputError(
-            "target_differs",
-            f"The batch predicts {version.target!r}, and its dataset was made for {target!r}. "
-            "Make the dataset with the model's target, so that it says who is still to be graded.",
-        )
+        raise InvalidInputError("target_differs.name", predicted=version.target, made_for=target)
     if version.task == "classification" and batch.positive_class is None:
-        raise InvalidInputError(
-            "no_score",
-            "A result needs a number, and this model gives one of several classes. Train a "
-            "regression, or set `pass_mark` or `positive_class` to write that class's chance.",
-        )
+        raise InvalidInputError("no_score")
     if version.task == "regression":
         _check_points(db, version, batch.table.columns)
     return request
@@ -81,11 +69,7 @@ def _check_points(db: Session, version: VersionRecord, columns: list[Column]) ->
     ]
     for points in _most_points(columns):
         if learned and not min(learned) <= points <= max(learned):
-            raise InvalidInputError(
-                "target_differs",
-                f"The model learned a target out of {max(learned):g}, and the batch's is out of "
-                f"{points:g}. Train on a dataset that includes the classes to predict.",
-            )
+            raise InvalidInputError("target_differs.points", learned=max(learned), points=points)
 
 
 def _most_points(columns: list[Column]) -> list[float]:
@@ -158,7 +142,7 @@ def _commit(db: Session, job: JobRecord, report: WriteBackReport) -> dict[str, A
     if not report.dry_run:
         about = {"connection": request.connection, "batch": request.batch, "job": job.id}
         record_event(db, "connection.written", by=job.key_id, rows=report.written, **about)
-    return report.model_dump(mode="json")
+    return report.model_dump()
 
 
 WRITE_BACK = JobKind(

@@ -68,7 +68,7 @@ class JobQueue:
     def _enqueue(self, db: Session, job: JobRecord) -> None:
         waiting = db.scalars(select(func.count()).where(JobRecord.status == "queued")).one()
         if waiting >= self._capacity:
-            raise BusyError("queue_full", f"{waiting} jobs are waiting already. Try again later.")
+            raise BusyError("queue_full", waiting=waiting)
         db.add(job)
         db.flush()
         self._client.enqueue_in_transaction(

@@ -4,7 +4,7 @@ from typing import Any
 from sqlalchemy import Double
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.infra.database.records import Record, new_id, now
+from app.infra.database.records import JsonWithMessages, Record, new_id, now
 
 # `committed` is internal: the work is stored, but other processes' caches may not show it yet.
 CANCELLABLE = ("queued", "running")
@@ -24,8 +24,9 @@ class JobRecord(Record):
     model: Mapped[str | None] = mapped_column(index=True)
     key_id: Mapped[str]
     arguments: Mapped[dict[str, Any]] = mapped_column(deferred=True)
-    result: Mapped[dict[str, Any] | None]
-    error: Mapped[dict[str, Any] | None]
+    result: Mapped[dict[str, Any] | None] = mapped_column(JsonWithMessages)
+    # A message, as `detail`, beside its `code` and public facts.
+    error: Mapped[dict[str, Any] | None] = mapped_column(JsonWithMessages)
     created_at: Mapped[datetime] = mapped_column(default=now, index=True)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]

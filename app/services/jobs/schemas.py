@@ -3,6 +3,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
+from app.infra.messages.fields import Sentence, worded
 from app.infra.web.paging import Page
 from app.infra.web.schemas import View
 
@@ -19,7 +20,7 @@ class JobError(View):
     model_config = ConfigDict(extra="allow")
 
     code: str
-    detail: str
+    detail: Sentence
 
 
 class Job(View):
@@ -28,7 +29,9 @@ class Job(View):
     model: str | None = Field(examples=["maths"])
     status: Annotated[JobStatus, BeforeValidator(_public_status)] = Field(examples=["succeeded"])
     progress: float = Field(description="From 0 to 1.", examples=[1.0])
-    result: dict[str, Any] | None = Field(examples=[{"model": "maths", "version": 1}])
+    result: Annotated[dict[str, Any] | None, BeforeValidator(worded)] = Field(
+        examples=[{"model": "maths", "version": 1}]
+    )
     error: JobError | None = Field(examples=[None])
     created_at: datetime
     started_at: datetime | None

@@ -25,7 +25,7 @@ def visible_jobs(caller: Caller | None) -> Select[JobRecord]:
 
 def get_job(db: Session, job_id: str, caller: Caller | None = None) -> JobRecord:
     if (job := db.scalar(visible_jobs(caller).where(JobRecord.id == job_id))) is None:
-        raise NotFoundError("job_not_found", f"There is no job {job_id}.")
+        raise NotFoundError("job_not_found", job_id=job_id)
     return job
 
 
@@ -34,7 +34,7 @@ def cancel_job(db: Session, job: JobRecord, *, by: str) -> None:
     if job.status in CANCELLABLE:
         _end(db, job, "cancelled", by=by)
     elif job.status != "cancelled":
-        raise ConflictError("job_finished", "The job has finished, so it can't be cancelled.")
+        raise ConflictError("job_finished")
 
 
 def cancel_jobs_of_model(db: Session, model: str, *, by: str) -> None:
@@ -53,7 +53,7 @@ def fail(db: Session, job: JobRecord, error: ScorecastError) -> None:
     if job.status == "committed":
         succeed(db, job)
     elif job.status in UNFINISHED:
-        job.error = {**error.facts, "code": error.code, "detail": error.detail}
+        job.error = {**error.facts, "code": error.code, "detail": error.message}
         _end(db, job, "failed", by=job.key_id)
 
 

@@ -10,7 +10,7 @@ from typing import Literal
 from pydantic import JsonValue, ValidationError
 
 from app.infra.errors import InvalidInputError, NotFoundError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.infra.web.problems import invalid_fields
 from app.predictors.inputs.coding import NamedColumn
@@ -23,24 +23,21 @@ def list_recipes(settings: Settings) -> list[Recipe]:
     return read_recipes(settings)[0]
 
 
-def read_recipes(settings: Settings) -> tuple[list[Recipe], list[Notice]]:
+def read_recipes(settings: Settings) -> tuple[list[Recipe], list[Message]]:
     """The sound recipes, and a notice for each file that is not: it must not hide the others."""
     recipes, faults = [], []
     for name, file in sorted(_recipe_files(settings).items()):
         try:
             recipes.append(_read(name, file))
         except InvalidInputError as error:
-            faults.append(Notice(code=error.code, message=error.detail))
+            faults.append(error.message)
     return recipes, faults
 
 
 def get_recipe(name: str, settings: Settings) -> Recipe:
     known = _recipe_files(settings)
     if name not in known:
-        raise NotFoundError(
-            "recipe_not_found",
-            f"There is no recipe {name!r}. Choose from {', '.join(sorted(known))}.",
-        )
+        raise NotFoundError("recipe_not_found", name=name, known=sorted(known))
     return _read(name, known[name])
 
 
@@ -55,15 +52,15 @@ def faithful_params(
     if not using:
         known = sorted({name for each in recipes for name in each.faithful})
         raise InvalidInputError(
-            "no_faithful_settings",
-            f"`faithful` has no paper's settings for {algorithm!r}. Leave it out"
-            + (f", or set `algorithm` to one of {', '.join(known)}." if known else "."),
+            "no_faithful_settings.others" if known else "no_faithful_settings.none",
+            algorithm=algorithm,
+            known=known,
         )
     if len(using) > 1 and using[0].request.get("algorithm") != algorithm:
         raise InvalidInputError(
-            "no_faithful_settings",
-            f"Several papers use {algorithm!r}. Set `recipe` to one of "
-            f"{', '.join(each.name for each in using)}.",
+            "no_faithful_settings.several",
+            algorithm=algorithm,
+            recipes=[each.name for each in using],
         )
     return using[0].faithful[algorithm]
 
@@ -82,7 +79,7 @@ def example(recipe: Recipe, settings: Settings) -> bytes:
     for folder in (settings.recipes_dir, files("app.example_files")):
         if folder and recipe.example and (file := folder / recipe.example).is_file():
             return file.read_bytes()
-    raise NotFoundError("example_not_found", f"The recipe {recipe.name!r} has no example.")
+    raise NotFoundError("example_not_found", name=recipe.name)
 
 
 def _recipe_files(settings: Settings) -> dict[str, Traversable]:
@@ -100,13 +97,13 @@ def _read(name: str, file: Traversable) -> Recipe:
         return Recipe.model_validate({**tomllib.loads(file.read_text("utf-8-sig")), "name": name})
     except OSError as error:
         raise InvalidInputError(
-            "invalid_recipe", f"The recipe {file.name} can't be read: {error.strerror}."
+            "invalid_recipe.unreadable", name=file.name, reason=error.strerror
         ) from None
     except ValueError as error:
-        cause = invalid_fields(error.errors()) if isinstance(error, ValidationError) else error
-        raise InvalidInputError(
-            "invalid_recipe", f"The recipe {file.name} is wrong: {cause}"
-        ) from None
+        cause = (
+            invalid_fields(error.errors()).message if isinstance(error, ValidationError) else error
+        )
+        raise InvalidInputError("invalid_recipe.wrong", name=file.name, reason=cause) from None
 
 
 def _header(column: NamedColumn, language: Language) -> str:

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import Path, Response
 from pydantic import Field
 
-from app.infra.notices import Notice
+from app.infra.messages.fields import Notices
 from app.infra.web.bodies import download, file_response
 from app.infra.web.paging import Page, PageWindow
 from app.infra.web.state import AppSettings
@@ -17,7 +17,7 @@ RecipeName = Annotated[str, Path(description="The recipe's name.", examples=["wr
 
 
 class RecipePage(Page[Recipe]):
-    notices: list[Notice] = Field(description="One for each recipe file that is wrong.")
+    notices: Notices = Field(description="One for each recipe file that is wrong.")
 
 
 @router.get("/v1/recipes")

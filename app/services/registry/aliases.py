@@ -16,7 +16,7 @@ HISTORY_LENGTH = 50
 def get_alias(db: Session, model: str, name: str) -> AliasRecord:
     if (alias := db.get(AliasRecord, (model, name))) is None:
         check_model_exists(db, model)
-        raise NotFoundError("alias_not_found", f"The model {model!r} has no alias {name!r}.")
+        raise NotFoundError("alias_not_found", model=model, name=name)
     return alias
 
 
@@ -51,9 +51,7 @@ def roll_back(db: Session, alias: AliasRecord, *, by: str) -> None:
     )
     earlier = [number for number in alias.earlier_versions if number in stored]
     if not earlier:
-        raise ConflictError(
-            "nothing_to_roll_back", f"{alias.name!r} has held no other version that still exists."
-        )
+        raise ConflictError("nothing_to_roll_back", name=alias.name)
     _move(db, alias, earlier[-1], earlier[:-1], by=by)
 
 

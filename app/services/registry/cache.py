@@ -34,20 +34,14 @@ class LoadedVersion:
     @property
     def predictor(self) -> Predictor:
         if isinstance(self.model, Forecaster):
-            raise self._wrong_kind("is a forecast", "forecast")
+            raise InvalidInputError("wrong_task.predict", model=self.name, version=self.number)
         return self.model
 
     @property
     def forecaster(self) -> Forecaster:
         if isinstance(self.model, Predictor):
-            raise self._wrong_kind("predicts rows", "predict")
+            raise InvalidInputError("wrong_task.forecast", model=self.name, version=self.number)
         return self.model
-
-    def _wrong_kind(self, what: str, call: str) -> InvalidInputError:
-        return InvalidInputError(
-            "wrong_task",
-            f"Version {self.number} of {self.name!r} {what}. Call /v1/models/{self.name}/{call}.",
-        )
 
 
 def open_version(name: str, number: int, artifact_bytes: bytes) -> LoadedVersion:

@@ -5,7 +5,7 @@ from sqlalchemy import ForeignKey, ForeignKeyConstraint, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.infra.database.blobs import BlobRecord
-from app.infra.database.records import Record, new_id, now
+from app.infra.database.records import JsonWithMessages, Record, new_id, now
 
 # The names of a version's blobs.
 ARTIFACT = "artifact"
@@ -37,7 +37,9 @@ class VersionRecord(Record):
     artifact_bytes: Mapped[int]
     # The training request, from which the version can be trained again.
     request: Mapped[dict[str, Any]] = mapped_column(deferred=True, deferred_group="documents")
-    report: Mapped[dict[str, Any]] = mapped_column(deferred=True, deferred_group="documents")
+    report: Mapped[dict[str, Any]] = mapped_column(
+        JsonWithMessages, deferred=True, deferred_group="documents"
+    )
 
     @property
     def dataset_ids(self) -> list[str]:

@@ -18,10 +18,7 @@ def version_for_dataset(
 ) -> VersionRecord:
     version = get_version(db, name, str(reference))
     if version.task == "forecast":
-        raise InvalidInputError(
-            "wrong_task",
-            f"Version {version.number} of {name!r} is a forecast, which scores no rows.",
-        )
+        raise InvalidInputError("wrong_task.scoring", version=version.number, model=name)
     features = [Feature.model_validate(feature) for feature in version.report["features"]]
     check_scorable(columns_of(dataset), features, mapping)
     return version

@@ -81,7 +81,7 @@ def model_exists(db: Session, name: str) -> bool:
 
 def check_model_exists(db: Session, name: str) -> None:
     if not model_exists(db, name):
-        raise NotFoundError("model_not_found", f"There is no model {name!r}. Train it first.")
+        raise NotFoundError("model_not_found", model=name)
 
 
 def get_version(db: Session, name: str, reference: str) -> VersionRecord:
@@ -93,9 +93,7 @@ def get_version(db: Session, name: str, reference: str) -> VersionRecord:
         version = db.scalar(versions.join(AliasRecord).where(AliasRecord.name == reference))
     if version is None:
         check_model_exists(db, name)
-        raise NotFoundError(
-            "version_not_found", f"The model {name!r} has no version or alias {reference!r}."
-        )
+        raise NotFoundError("version_not_found", model=name, reference=reference)
     return version
 
 
@@ -103,11 +101,7 @@ def read_artifact(db: Session, name: str, number: int) -> bytes:
     version = get_version(db, name, str(number))
     data = VersionBlobRecord.read(db, version.id, ARTIFACT)
     if hashlib.sha256(data).hexdigest() != version.artifact_sha256:
-        raise UnavailableError(
-            "artifact_damaged",
-            f"The stored artifact of {name!r} version {number} does not match its checksum. "
-            "Restore a backup, or train it again.",
-        )
+        raise UnavailableError("artifact_damaged", model=name, version=number)
     return data
 
 
@@ -119,11 +113,7 @@ def read_curves(db: Session, version: VersionRecord) -> dict[str, dict[str, list
 def delete_version(db: Session, version: VersionRecord, *, by: str) -> None:
     held = select(AliasRecord.name).filter_by(model=version.model, version=version.number)
     if aliases := db.scalars(held.order_by(AliasRecord.name)).all():
-        raise ConflictError(
-            "version_in_use",
-            f"Version {version.number} has the alias {', '.join(aliases)}. "
-            "Move or delete the alias first.",
-        )
+        raise ConflictError("version_in_use", version=version.number, aliases=aliases)
     db.delete(version)
     changes.announce(db)
     record_event(db, "version.deleted", by=by, model=version.model, version=version.number)

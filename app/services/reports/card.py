@@ -1,71 +1,68 @@
 """The model card: one printable HTML file that needs nothing else and runs nothing."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 
 from pydantic import JsonValue
 
+from app.infra.messages.message import Message
+from app.infra.messages.wording import audience, phrase, word
 from app.predictors.inputs.features import Feature
 from app.services.registry.schemas import ForecastVersion, PredictorVersion, Version
-from app.services.reports.markup import Markup, bullets, facts, joined, prose, section, table, tag
+from app.services.reports.markup import Markup, bullets, facts, joined, section, table, tag
 from app.services.reports.measures import number, share
-from app.services.reports.plots.catalog import PLOTS, PlotName
+from app.services.reports.plots.catalog import PLOTS, PlotName, caption_of, title_of
 from app.services.reports.schemas import Summary
 from app.services.reports.summary import summarise
-from app.tables.wording import listed
 
 # The plots carry their styles in attributes. Nothing may be fetched or run.
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 
-_PREDICTOR_LIMITS = (
-    "The figures hold for rows like those that it learned from. After a change of course, "
-    "marking or intake, evaluate it on new data.",
-    "It finds links, not causes: changing a column's value need not change the outcome.",
-    "Any one prediction can be wrong. Use it to decide whom to look at first, and not as the "
-    "only ground for a grade, a placement or a refusal.",
-)
-_FORECAST_LIMITS = (
-    "It continues the past. It knows nothing of a new policy, a merger or any other break.",
-    "Errors grow with the distance, and were measured only as far ahead as stated above.",
-    "Plan with the range, not with the single value.",
-)
+
+_PREDICTOR_LIMITS = ("card_limit.like_training", "card_limit.links", "card_limit.first_look")
+_FORECAST_LIMITS = ("card_limit.past", "card_limit.distance", "card_limit.range")
 
 
 def write_card(version: Version, plots: Mapping[PlotName, str]) -> str:
     """`plots` holds SVG that this package drew."""
     summary = summarise(version)
-    title = f"{version.model}, version {version.version}"
+    title = phrase("card.name", model=version.model, number=version.version)
     if isinstance(version, ForecastVersion):
-        details = [_series(version), _method(version), section("Limits", bullets(_FORECAST_LIMITS))]
+        details = [
+            _series(version),
+            _method(version),
+            section(phrase("card.limits"), bullets(map(phrase, _FORECAST_LIMITS))),
+        ]
     else:
         details = [
             _data(version),
             _exclusions(version),
             _method(version),
             _subgroups(summary),
-            section("Limits", bullets(_PREDICTOR_LIMITS)),
+            section(phrase("card.limits"), bullets(map(phrase, _PREDICTOR_LIMITS))),
         ]
-    notes = section("Notes", bullets(prose(note.message) for note in summary.notes))
+    notes = section(phrase("card.notes"), bullets(map(_for_people, summary.notes)))
     head = tag(
         "head",
         Markup('<meta charset="utf-8">'),
         Markup(f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'),
         Markup('<meta name="viewport" content="width=device-width, initial-scale=1">'),
-        tag("title", f"Model card: {title}"),
+        tag("title", phrase("card.title", name=title)),
         tag("style", Markup(files(__package__).joinpath("card.css").read_text("utf-8"))),
     )
     body = tag(
         "body",
-        tag("header", tag("p", "Scorecast model card", css="quiet"), tag("h1", title)),
+        tag("header", tag("p", phrase("card.heading"), css="quiet"), tag("h1", title)),
         _result(summary),
         _metrics(version, summary),
         _figures(plots),
         *details,
         notes if summary.notes else "",
-        tag("footer", f"Artifact SHA-256: {version.artifact_sha256}", css="quiet"),
+        tag("footer", phrase("card.checksum", digest=version.artifact_sha256), css="quiet"),
     )
-    return f'<!doctype html><html lang="en">{head}{body}</html>'
+    language = audience.get().language.replace("_", "-")
+    return f'<!doctype html><html lang="{language}">{head}{body}</html>'
 
 
 def _result(summary: Summary) -> Markup:
@@ -74,7 +71,7 @@ def _result(summary: Summary) -> Markup:
         tag("p", summary.verdict_text, css="verdict"),
         tag("p", summary.headline, css="headline"),
         tag("p", summary.evidence),
-        *(tag("p", prose(caution.message), css="caution") for caution in summary.cautions),
+        *(tag("p", _for_people(caution), css="caution") for caution in summary.cautions),
         css=f"result {summary.verdict}",
     )
 
@@ -89,24 +86,31 @@ def _metrics(version: Version, summary: Summary) -> Markup:
         )
         for m in summary.measures
     )
-    test = f"One-sided paired test against the baseline: p = {version.p_value:.2g}."
+    test = phrase("card.test", p_value=version.p_value)
     return section(
-        "Metrics against the baseline",
-        table(["Metric", "This model", "95% confidence", summary.baseline_name], rows),
+        phrase("card.metrics_against_the_baseline"),
+        table(
+            [
+                phrase("card.metric"),
+                phrase("card.this_model"),
+                phrase("card.confidence"),
+                summary.baseline_name,
+            ],
+            rows,
+        ),
         tag("p", test, css="quiet") if summary.verdict != "untested" else "",
     )
 
 
 def _figures(plots: Mapping[PlotName, str]) -> Markup:
     def shown(name: PlotName) -> Markup:
-        kind = PLOTS[name]
-        caption = tag("figcaption", tag("strong", kind.title), tag("small", kind.caption))
+        caption = tag("figcaption", tag("strong", title_of(name)), tag("small", caption_of(name)))
         return tag("figure", caption, Markup(plots[name]))
 
     has_rows = any(PLOTS[name].shows_rows for name in plots)
-    warning = "Some of these show single rows. Treat this copy of the card as personal data."
+    warning = phrase("card.shows_rows")
     return section(
-        "Plots",
+        phrase("card.plots"),
         tag("p", warning, css="caution") if has_rows else "",
         tag("div", *map(shown, plots), css="figures"),
     )
@@ -114,71 +118,97 @@ def _figures(plots: Mapping[PlotName, str]) -> Markup:
 
 def _provenance(version: Version) -> Iterator[tuple[str, str]]:
     datasets = [version.dataset] if isinstance(version.dataset, str) else version.dataset
-    yield "Target", version.target
-    yield "Trained", f"{version.created_at:%Y-%m-%d %H:%M} UTC"
-    yield "Dataset", listed(datasets, quote=False)
+    yield phrase("card.target"), version.target
+    yield phrase("card.trained"), f"{version.created_at:%Y-%m-%d %H:%M} UTC"
+    yield phrase("card.dataset"), _listed(datasets)
 
 
 def _data(version: PredictorVersion) -> Markup:
     counts = version.rows
     pairs = [
         *_provenance(version),
-        ("Rows learned from", f"{counts.trained:,}"),
-        (
-            "Rows skipped",
-            f"{counts.without_target:,} without a target, {counts.dropped:,} by a recipe's rules",
-        ),
+        (phrase("card.rows_learned_from"), f"{counts.trained:,}"),
+        (phrase("card.rows_skipped"), phrase("card.skipped_rows", **dict(counts))),
     ]
     if version.pass_mark is not None:
-        pairs.append(("Pass mark", f"{version.pass_mark:g}"))
+        pairs.append((phrase("card.pass_mark"), f"{version.pass_mark:g}"))
     if version.classes is not None:
-        pairs.append(("Classes", listed(version.classes, quote=False)))
+        pairs.append((phrase("card.classes"), _listed(version.classes)))
     if version.positive_class is not None:
         chance = share(version.threshold or 0.5)
-        pairs.append(("Flags", f"{version.positive_class}, from a chance of {chance}"))
+        pairs.append(
+            (
+                phrase("card.flags"),
+                phrase("card.flagged", label=version.positive_class, chance=chance),
+            )
+        )
     columns = ((each.name, _values_seen(each), f"{each.missing:,}") for each in version.features)
-    return section("Data", facts(pairs), table(["Column used", "Values seen", "Blanks"], columns))
+    return section(
+        phrase("card.data"),
+        facts(pairs),
+        table(
+            [phrase("card.column_used"), phrase("card.values_seen"), phrase("card.blanks")], columns
+        ),
+    )
 
 
 def _values_seen(feature: Feature) -> str:
     if feature.levels:
-        return listed(feature.levels, quote=False)
-    return " to ".join(number(bound, 6) for bound in feature.bounds)
+        return _listed(feature.levels)
+    low, high = (number(bound, 6) for bound in feature.bounds)
+    return phrase("list.span", low=low, high=high)
 
 
 def _series(version: ForecastVersion) -> Markup:
     pairs = [
         *_provenance(version),
-        ("Series", f"{version.series_count:,}"),
-        ("Periods in a season", str(version.season_length)),
+        (phrase("card.series"), f"{version.series_count:,}"),
+        (phrase("card.periods_in_a_season"), str(version.season_length)),
     ]
     rows = (
         (str(one.id), f"{one.points:,}", one.first_period, one.last_period)
         for one in version.series
     )
-    return section("Data", facts(pairs), table(["Series", "Values", "From", "To"], rows))
+    return section(
+        phrase("card.data"),
+        facts(pairs),
+        table(
+            [phrase("card.series"), phrase("card.values"), phrase("card.from"), phrase("card.to")],
+            rows,
+        ),
+    )
 
 
 def _exclusions(version: PredictorVersion) -> Markup:
-    rows = [(each.column, prose(each.reason)) for each in version.excluded]
+    rows = [(each.column, _for_people(each.reason)) for each in version.excluded]
     return section(
-        "Columns left out", table(["Column", "Why"], rows) if rows else tag("p", "None.")
+        phrase("card.columns_left_out"),
+        table([phrase("card.column"), phrase("card.why")], rows)
+        if rows
+        else tag("p", phrase("card.no_columns")),
     )
 
 
 def _method(version: Version) -> Markup:
-    pairs = [("Algorithm", version.algorithm), ("Settings", _settings(version.params))]
+    pairs = [
+        (phrase("card.algorithm"), version.algorithm),
+        (phrase("card.settings"), _settings(version.params)),
+    ]
     if isinstance(version, ForecastVersion):
-        return section("Method", facts(pairs))
+        return section(phrase("card.method"), facts(pairs))
     pairs += [
-        ("Chosen by the fit", _settings(version.tuned)),
-        ("Validation", _settings(version.validation.model_dump())),
-        ("Seed", str(version.seed)),
+        (phrase("card.chosen_by_the_fit"), _settings(version.tuned)),
+        (phrase("card.validation"), _settings(version.validation.model_dump())),
+        (phrase("card.seed"), str(version.seed)),
     ]
     members = [(m.algorithm, number(m.loss), share(m.weight)) for m in version.leaderboard]
-    loss = "Held-out RMSE" if version.classes is None else "Held-out log loss"
-    blend = table(["Member", loss, "Share of the blend"], members)
-    return section("Method", facts(pairs), blend if len(members) > 1 else "")
+    loss = (
+        phrase("card.held_out_rmse")
+        if version.classes is None
+        else phrase("card.held_out_log_loss")
+    )
+    blend = table([phrase("card.member"), loss, phrase("card.share_of_the_blend")], members)
+    return section(phrase("card.method"), facts(pairs), blend if len(members) > 1 else "")
 
 
 def _settings(settings: Mapping[str, JsonValue]) -> str:
@@ -186,19 +216,27 @@ def _settings(settings: Mapping[str, JsonValue]) -> str:
         if isinstance(value, dict):
             return f"({_settings(value)})"
         if isinstance(value, list):
-            return f"[{listed([written(each) for each in value], quote=False)}]"
+            return f"[{_listed([written(each) for each in value])}]"
         if isinstance(value, float):
             return f"{value:.4g}"
         return value if isinstance(value, str) else json.dumps(value)
 
     pairs = (f"{name} = {written(value)}" for name, value in settings.items() if value is not None)
-    return ", ".join(pairs) or "none"
+    return ", ".join(pairs) or phrase("card.no_settings")
 
 
 def _subgroups(summary: Summary) -> Markup:
     groups = summary.subgroups
     if not groups.rows:
-        advice = "None were named in training, so it is not known whether it serves all alike."
-        return section("Subgroups", tag("p", advice))
-    note = tag("p", "In brackets: 95% confidence intervals.", css="quiet")
-    return section("Subgroups", table(groups.headers, groups.rows), note)
+        advice = phrase("card.no_subgroups")
+        return section(phrase("card.subgroups"), tag("p", advice))
+    note = tag("p", phrase("card.brackets"), css="quiet")
+    return section(phrase("card.subgroups"), table(groups.headers, groups.rows), note)
+
+
+def _for_people(message: Message) -> str:
+    return word(message, audience.get()._replace(uses_console=True))
+
+
+def _listed(items: Sequence[str]) -> str:
+    return phrase("list.plain", items=items)

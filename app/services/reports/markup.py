@@ -1,6 +1,5 @@
 """Builds HTML in which all text is escaped, unless it is markup that was built here."""
 
-import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
@@ -16,12 +15,6 @@ def joined(parts: Iterable[str]) -> Markup:
 def tag(name: str, *content: str, css: str = "") -> Markup:
     opening = f'{name} class="{escape(css)}"' if css else name
     return Markup(f"<{opening}>{joined(content)}</{name}>")
-
-
-def prose(message: str) -> Markup:
-    """A message of the API, in which the names of options stand between backticks."""
-    parts = re.split(r"`([\w.]+)`", message)
-    return joined(tag("code", part) if index % 2 else part for index, part in enumerate(parts))
 
 
 def bullets(items: Iterable[str]) -> Markup:

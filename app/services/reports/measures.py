@@ -2,37 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from app.infra.messages.wording import phrase
 from app.predictors.quality.report import Bounds, Performance, Subgroup
 from app.services.reports.schemas import Measure, WrittenTable
 
 UNDEFINED = "–"
-
-
-class Wording(NamedTuple):
-    label: str
-    meaning: str
-    is_share: bool = False
-
-
 # In the order that they are shown.
-WORDINGS = {
-    "mae": Wording("Typical error (MAE)", "The mean size of an error."),
-    "rmse": Wording("RMSE", "Like the typical error, but large errors count for more."),
-    "r2": Wording("R²", "The share of the variation that is explained; 1 is perfect."),
-    "bias": Wording("Bias", "Above 0, predictions run high; below 0, low."),
-    "smape": Wording("sMAPE", "The mean error as a percentage of the values' size."),
-    "max_relative_error": Wording("Worst error", "As a share of the actual value.", True),
-    "coverage": Wording("Coverage", "Values that fell within their 90% range.", True),
-    "accuracy": Wording("Accuracy", "Answers that were right.", True),
-    "recall": Wording("Recall", "Of the true cases, those that were flagged.", True),
-    "precision": Wording("Precision", "Of those flagged, the true cases.", True),
-    "auc": Wording("AUC", "How well it ranks: 0.5 is chance and 1 is perfect."),
-    "log_loss": Wording("Log loss", "How wrong the probabilities are; lower is better."),
-    "brier": Wording("Brier score", "The probabilities' squared error; lower is better."),
-    "false_alarm_rate": Wording("False alarms", "Of the other rows, those flagged.", True),
-    "miss_rate": Wording("Missed", "Of the true cases, those not flagged.", True),
+METRICS = (
+    *("mae", "rmse", "r2", "bias", "smape", "max_relative_error", "coverage", "accuracy", "recall"),
+    *("precision", "auc", "log_loss", "brier", "false_alarm_rate", "miss_rate"),
+)
+_SHARES = {
+    *("max_relative_error", "coverage", "accuracy", "recall", "precision"),
+    *("false_alarm_rate", "miss_rate"),
 }
 
 
@@ -48,13 +31,13 @@ def number(value: float, digits: int = 3, *, beside: float | None = None) -> str
 
 def share(value: float) -> str:
     """A share that falls short of all is not rounded up to it."""
-    return "over 99.9%" if 0.999 < value < 1 else f"{number(100 * value)}%"
+    return phrase("report.nearly_all") if 0.999 < value < 1 else f"{number(100 * value)}%"
 
 
 def figure(metric: str, value: float | None, mae: float | None = None) -> str:
     if value is None:
         return UNDEFINED
-    if WORDINGS[metric].is_share:
+    if metric in _SHARES:
         return share(value)
     # These two are often all but zero, and 5.9e-17 tells a reader less than 0 does.
     return number(value, beside={"bias": mae, "r2": 0.1}.get(metric))
@@ -63,7 +46,9 @@ def figure(metric: str, value: float | None, mae: float | None = None) -> str:
 def span(metric: str, bounds: Bounds | None, mae: float | None) -> str:
     if bounds is None:
         return UNDEFINED
-    return f"{figure(metric, bounds.low, mae)} to {figure(metric, bounds.high, mae)}"
+    return phrase(
+        "list.span", low=figure(metric, bounds.low, mae), high=figure(metric, bounds.high, mae)
+    )
 
 
 def measures_of(performance: Performance) -> list[Measure]:
@@ -71,19 +56,19 @@ def measures_of(performance: Performance) -> list[Measure]:
     return [
         Measure(
             metric=metric,
-            label=wording.label,
-            meaning=wording.meaning,
+            label=phrase(f"metric.{metric}"),
+            meaning=phrase(f"metric_meaning.{metric}"),
             value=figure(metric, performance.metrics[metric], mae),
             interval=span(metric, performance.metric_intervals.get(metric), mae),
             baseline=figure(metric, performance.baseline.get(metric), mae),
         )
-        for metric, wording in WORDINGS.items()
+        for metric in METRICS
         if metric in performance.metrics
     ]
 
 
 def subgroup_table(groups: Sequence[Subgroup]) -> WrittenTable:
-    metrics = [metric for metric in WORDINGS if any(metric in group.metrics for group in groups)]
+    metrics = [metric for metric in METRICS if any(metric in group.metrics for group in groups)]
 
     def cell(group: Subgroup, metric: str) -> str:
         mae, bounds = group.metrics.get("mae"), group.metric_intervals.get(metric)
@@ -91,11 +76,15 @@ def subgroup_table(groups: Sequence[Subgroup]) -> WrittenTable:
         return value if bounds is None else f"{value} ({span(metric, bounds, mae)})"
 
     return WrittenTable(
-        headers=["Group", "Rows", *(WORDINGS[metric].label for metric in metrics)],
+        headers=[
+            phrase("report.group"),
+            phrase("report.rows"),
+            *(phrase(f"metric.{metric}") for metric in metrics),
+        ],
         rows=[
             [
-                f"{group.column}: {'(blank)' if group.group is None else group.group}",
-                "too few to show" if group.suppressed else f"{group.rows:,}",
+                f"{group.column}: {phrase('report.blank') if group.group is None else group.group}",
+                phrase("report.too_few") if group.suppressed else f"{group.rows:,}",
                 *(cell(group, metric) for metric in metrics),
             ]
             for group in groups

@@ -12,7 +12,7 @@ from app.services.access.guard import CurrentCaller, guarded_router, requires
 from app.services.registry.schemas import ModelInPath, VersionInPath
 from app.services.reports import service
 from app.services.reports.card import POLICY
-from app.services.reports.plots.catalog import PLOTS, PlotName, plots_of
+from app.services.reports.plots.catalog import PLOTS, PlotName, caption_of, plots_of, title_of
 from app.services.reports.plots.subject import DEFAULT_HORIZON
 from app.services.reports.schemas import Plot, PlotPage, Summary
 from app.services.reports.summary import summarise
@@ -78,7 +78,15 @@ def list_plots(
     with database.read() as db:
         subjects = service.find_subjects(db, name, version, against)
     plots = plots_of(*subjects, with_rows=caller.has_role("train"))
-    items = [Plot.model_validate({"name": plot, **vars(PLOTS[plot])}) for plot in plots]
+    items = [
+        Plot(
+            name=plot,
+            title=title_of(plot),
+            caption=caption_of(plot),
+            shows_rows=PLOTS[plot].shows_rows,
+        )
+        for plot in plots
+    ]
     return PlotPage(items=items, total=len(items))
 
 

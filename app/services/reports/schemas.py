@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from app.infra.notices import Notice
+from app.infra.messages.fields import Notices
 from app.infra.web.paging import Page
 from app.infra.web.schemas import View
 from app.services.reports.plots.catalog import PlotName
@@ -46,8 +46,8 @@ class Summary(View):
         ]
     )
     evidence: str = Field(description="Which rows the figures come from.")
-    cautions: list[Notice] = Field(description="Read these before relying on the version.")
-    notes: list[Notice] = Field(description="What else training assumed or left out.")
+    cautions: Notices = Field(description="Read these before relying on the version.")
+    notes: Notices = Field(description="What else training assumed or left out.")
     baseline_name: str = Field(examples=["Guessing the average"])
     measures: list[Measure]
     subgroups: WrittenTable = Field(description="Figures with their 95% confidence intervals.")

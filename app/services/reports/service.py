@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.infra import child_process
 from app.infra.errors import InvalidInputError, NotFoundError
+from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.infra.web.bodies import decode
 from app.services.registry import versions, views
@@ -27,18 +28,14 @@ def find_subjects(db: Session, name: str, version: str, against: str | None) -> 
     second = _find_subject(db, name, against)
     if _question(first) != _question(second):
         raise InvalidInputError(
-            "not_comparable",
-            f"Versions {first.version.version} and {second.version.version} differ in their "
-            "target, task or classes, so they can't share a plot. Plot each alone.",
+            "not_comparable.question", first=first.version.version, second=second.version.version
         )
     return [first, second]
 
 
 def require_plot(plot: PlotName, subjects: Sequence[PlotData]) -> None:
     if plot not in (available := plots_of(*subjects, with_rows=True)):
-        raise NotFoundError(
-            "plot_not_found", f"This version has no plot {plot!r}. It has {', '.join(available)}."
-        )
+        raise NotFoundError("plot_not_found", plot=plot, available=available)
 
 
 def with_blobs(db: Session, subject: PlotData, plots: Sequence[PlotName]) -> PlotData:
@@ -81,7 +78,9 @@ def _question(subject: PlotData) -> dict[str, object]:
 
 
 def _limits(settings: Settings) -> child_process.Limits:
-    return child_process.Limits("Drawing", "PLOT", settings.plot_seconds, settings.plot_memory_mb)
+    return child_process.Limits(
+        Message("activity.drawing"), "PLOT", settings.plot_seconds, settings.plot_memory_mb
+    )
 
 
 def _draw_plot(plot: PlotName, subjects: Sequence[PlotData]) -> str:
@@ -99,5 +98,5 @@ def _draw_sent_series(body: bytes) -> str:
 
     request = decode(ForecastRequest, body)
     if len(request.series) > 1:
-        raise InvalidInputError("too_many_series", "A plot shows one series. Send one at a time.")
+        raise InvalidInputError("too_many_series.plot")
     return drawing.draw_sent_series(request)

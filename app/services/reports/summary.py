@@ -1,16 +1,10 @@
 """A version's result in plain words, for the console and the card."""
 
+from app.infra.messages.wording import phrase
 from app.services.registry.schemas import ForecastVersion, PredictorVersion, Version
 from app.services.reports.measures import figure, measures_of, number, subgroup_table
 from app.services.reports.schemas import Summary, Verdict
-from app.tables.wording import counted
 
-_VERDICTS: dict[Verdict, str] = {
-    "better_than_baseline": "Better than guessing",
-    "no_better_than_baseline": "Not clearly better than guessing",
-    "arithmetic": "Arithmetic, not prediction",
-    "untested": "Not tested",
-}
 # Notices that only keep the books. Any other, a new kind too, is shown as a caution.
 _ROUTINE = {
     "cohort_order",
@@ -24,23 +18,19 @@ _ROUTINE = {
 
 def summarise(version: Version) -> Summary:
     if isinstance(version, ForecastVersion):
-        baseline, evidence = "Repeating the past", _back_test(version)
-        headline = _typical_error(version, "Forecasts", baseline)
-    elif version.classes is None:
-        baseline, evidence = "Guessing the average", _validation(version)
-        headline = _typical_error(version, "Predictions", baseline)
+        headline, evidence = _typical_error(version), _back_test(version)
     else:
-        baseline, evidence = "One answer for all", _validation(version)
-        headline = _right_answers(version)
+        headline = _right_answers(version) if version.classes else _typical_error(version)
+        evidence = _validation(version)
     verdict = _verdict(version)
     return Summary(
         verdict=verdict,
-        verdict_text=_VERDICTS[verdict],
+        verdict_text=phrase(f"verdict.{verdict}"),
         headline=headline,
         evidence=evidence,
         cautions=[notice for notice in version.notices if notice.code not in _ROUTINE],
         notes=[notice for notice in version.notices if notice.code in _ROUTINE],
-        baseline_name=baseline,
+        baseline_name=phrase(f"baseline.{version.task}"),
         measures=measures_of(version),
         subgroups=subgroup_table([] if isinstance(version, ForecastVersion) else version.subgroups),
     )
@@ -55,50 +45,35 @@ def _verdict(version: Version) -> Verdict:
     return "better_than_baseline" if version.beats_baseline else "no_better_than_baseline"
 
 
-def _typical_error(version: Version, answers: str, baseline: str) -> str:
+def _typical_error(version: Version) -> str:
     own, rival = version.metrics["mae"], version.baseline["mae"]
     if own is None or rival is None:
-        return f"How far off {answers.lower()} of “{version.target}” will be is not known."
-    return (
-        f"{answers} of “{version.target}” are typically off by {number(own, 2)}; "
-        f"{baseline.lower()} is off by {number(rival, 2)}."
-    )
+        return phrase("headline.unknown", target=version.target)
+    errors = {"own": number(own, 2), "rival": number(rival, 2)}
+    return phrase(f"headline.{version.task}", target=version.target, **errors)
 
 
 def _right_answers(version: PredictorVersion) -> str:
     own, rival = (figure("accuracy", of["accuracy"]) for of in (version.metrics, version.baseline))
-    subject = f"“{version.target}”"
-    if version.pass_mark is not None:
-        subject = f"whether {subject} reaches {version.pass_mark:g}"
-    text = (
-        f"Predictions of {subject} are right {own} of the time; giving everyone the same answer "
-        f"is right {rival} of the time."
-    )
+    id = "headline.classification" if version.pass_mark is None else "headline.pass_mark"
+    text = phrase(id, target=version.target, pass_mark=version.pass_mark, own=own, rival=rival)
     # Where the flagged class is rare, accuracy alone hides how many cases are missed.
     for row in version.thresholds:
         if row.threshold == (version.threshold or 0.5):
-            alarms = counted(row.false_alarms, "false alarm")
-            text += (
-                f" The model found {row.caught:,} of the {row.caught + row.missed:,} "
-                f"“{version.positive_class}” cases, with {alarms}."
+            cases = row.caught + row.missed
+            text += phrase(
+                "headline.caught", label=version.positive_class, cases=cases, **dict(row)
             )
     return text
 
 
 def _validation(version: PredictorVersion) -> str:
-    way, rows = version.validation, counted(version.rows.held_out, "row")
-    if way.last_rows is not None:
-        return f"Measured on the last {rows}, by a model that learned only from earlier ones."
+    way, rows = version.validation, version.rows.held_out
     if way.by_cohort is not None:
-        return f"Measured on {rows}, each “{way.by_cohort}” predicted from the earlier ones."
-    return f"Measured on {rows}, each hidden from the model when it was predicted."
+        return phrase("evidence.by_cohort", rows=rows, cohort=way.by_cohort)
+    return phrase("evidence.folds" if way.last_rows is None else "evidence.last_rows", rows=rows)
 
 
 def _back_test(version: ForecastVersion) -> str:
     test = version.validation
-    if test.forecasts == 0:
-        return "The series is too short to hide any value from the model."
-    return (
-        f"Measured on {counted(test.forecasts, 'forecast')} of past values that were hidden from "
-        f"the model, up to {counted(test.horizon, 'period')} ahead."
-    )
+    return phrase("evidence.back_test" if test.forecasts else "evidence.none", **dict(test))

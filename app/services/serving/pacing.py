@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Protocol
 
 from fastapi import Response
@@ -32,8 +33,10 @@ async def answer(read: Callable[[], Call], size: int) -> Response:
     A large body waits for its thread as bytes: decoded, it takes ten times the memory.
     """
     if size > QUICK_BYTES:
-        return await asyncio.wrap_future(_threads.submit(lambda: read().answer()))
+        return await asyncio.wrap_future(
+            _threads.submit(copy_context().run, lambda: read().answer())
+        )
     call = read()
     if call.rows * (call.cost_per_row + ANSWER_COST) > QUICK_COST:
-        return await asyncio.wrap_future(_threads.submit(call.answer))
+        return await asyncio.wrap_future(_threads.submit(copy_context().run, call.answer))
     return call.answer()

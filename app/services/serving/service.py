@@ -32,7 +32,7 @@ class PredictionCall:
         if self._options.explain:
             self.cost_per_row = predictor.explain_cost + MIXING_COST * len(predictor.features) ** 2
             limit = max(1, MAX_EXPLAIN_COST // self.cost_per_row)
-            checked_row_count(self.rows, limit, "With `explain`, a call to this model")
+            checked_row_count(self.rows, limit, "too_many_rows.explain")
 
     def answer(self) -> Response:
         loaded, options = self._loaded, self._options

@@ -58,15 +58,14 @@ def _renamed(dataset: DatasetRecord, mapping: Mapping[str, str]) -> list[Column]
 
 def _check_stack(datasets: Sequence[DatasetRecord], settings: Settings) -> None:
     if len({dataset.id for dataset in datasets}) < len(datasets):
-        raise InvalidInputError(
-            "duplicate_dataset",
-            "`dataset` lists an id twice, which would score the model on rows that it learned.",
-        )
+        raise InvalidInputError("duplicate_dataset")
     rows = sum(dataset.row_count for dataset in datasets)
     cells = rows * len(_headers(datasets))
     if len(datasets) > 1 and (rows > settings.max_rows or cells > settings.max_cells):
         raise InvalidInputError(
             "table_too_large",
-            f"Stacked, the datasets have {rows:,} rows and {cells:,} cells; the limits are "
-            f"{settings.max_rows:,} and {settings.max_cells:,}. List fewer.",
+            rows=rows,
+            cells=cells,
+            max_rows=settings.max_rows,
+            max_cells=settings.max_cells,
         )

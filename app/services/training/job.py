@@ -56,15 +56,15 @@ def fit_version(inputs: TrainingInputs, progress: Progress) -> VersionContent:
     spec, coding = resolve(inputs.request, table.names, inputs.settings)
     if isinstance(spec, ForecastSpec):
         forecast = fit_forecaster(table, spec, progress)
-        report, blobs = forecast.report.model_dump(mode="json"), {ARTIFACT: forecast.artifact}
+        report, blobs = forecast.report.model_dump(), {ARTIFACT: forecast.artifact}
     else:
         future = opened(inputs.future) if inputs.future else None
         trained = fit_predictor(table, spec, future=future, coding=coding, progress=progress)
-        report = trained.report.model_dump(mode="json")
+        report = trained.report.model_dump()
         curves = json.dumps(trained.curves).encode()
         blobs = {ARTIFACT: trained.artifact, HELD_OUT: trained.held_out, CURVES: curves}
     # What stacking the datasets assumed.
-    report["notices"] += [notice.model_dump() for notice in table.notices]
+    report["notices"] += table.notices
     return VersionContent(report, blobs)
 
 

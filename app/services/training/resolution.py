@@ -45,7 +45,7 @@ def resolve(
     try:
         if is_forecast:
             return _forecast_spec(request, fields), None
-        _refuse(fields.keys() & _FORECAST_FIELDS, "only for `task: forecast`")
+        _refuse(fields.keys() & _FORECAST_FIELDS, "conflicting_options.only_forecast")
         return TrainingSpec.model_validate(fields), recipe.coding() if recipe else None
     except ValidationError as error:
         raise invalid_fields(error.errors()) from None
@@ -83,11 +83,8 @@ def _recipe_columns(
     if "target" in fields:
         return found
     if (target := recipe.target.find(headers)) is None:
-        names = ", ".join(map(repr, (recipe.target.name, *recipe.target.headers)))
-        raise InvalidInputError(
-            "unknown_column",
-            f"The recipe's target goes by {names}, and the table has none of them. Set `target`.",
-        )
+        names = [recipe.target.name, *recipe.target.headers]
+        raise InvalidInputError("unknown_column.recipe_target", names=names)
     return found | {"target": target}
 
 
@@ -95,12 +92,15 @@ def _forecast_spec(request: TrainingRequest, fields: dict[str, Any]) -> Forecast
     # A forecast has no randomness and one level of effort, so these two change nothing.
     harmless = {"task", "seed", "effort"}
     changed = request.model_dump(include={*fields, "for_dataset"}, exclude_defaults=True)
-    _refuse(changed.keys() - ForecastSpec.model_fields.keys() - harmless, "not for a forecast")
+    _refuse(
+        changed.keys() - ForecastSpec.model_fields.keys() - harmless,
+        "conflicting_options.not_forecast",
+    )
     return ForecastSpec.model_validate(
         {name: value for name, value in fields.items() if name in ForecastSpec.model_fields}
     )
 
 
-def _refuse(names: set[str], reason: str) -> None:
+def _refuse(names: set[str], id: str) -> None:
     if names:
-        raise InvalidInputError("conflicting_options", f"`{min(names)}` is {reason}. Leave it out.")
+        raise InvalidInputError(id, option=min(names))

@@ -35,7 +35,7 @@ def deliveries_of(webhook_id: str) -> Select[DeliveryRecord]:
 def get_delivery(db: Session, webhook: WebhookRecord, delivery_id: str) -> DeliveryRecord:
     delivery = db.scalar(deliveries_of(webhook.id).where(DeliveryRecord.id == delivery_id))
     if delivery is None:
-        raise NotFoundError("delivery_not_found", f"This webhook has no delivery {delivery_id}.")
+        raise NotFoundError("delivery_not_found", delivery_id=delivery_id)
     return delivery
 
 
@@ -54,7 +54,7 @@ class Outbox:
     ) -> DeliveryRecord:
         """Deliveries go out by `place`, after pings, redeliveries and retries, which have none."""
         if not webhook.enabled:
-            raise ConflictError("webhook_disabled", "This webhook is off. Set `enabled` first.")
+            raise ConflictError("webhook_disabled")
         delivery = DeliveryRecord(
             webhook_id=webhook.id,
             message_id=message_id or f"msg_{new_id()}",
@@ -74,7 +74,10 @@ class Outbox:
     ) -> None:
         """Log an attempt. If it failed, and `pauses` has one for it, queue the next."""
         earlier = len(delivery.attempts)
-        delivery.attempts = [*delivery.attempts, attempt.model_dump(mode="json")]
+        delivery.attempts = [
+            *delivery.attempts,
+            attempt.model_dump() | {"at": attempt.at.isoformat()},
+        ]
         may_retry = earlier < len(pauses) and now() - delivery.created_at < RETRY_FOR_AT_MOST
         if attempt.error is not None and may_retry:
             # Deliveries that failed together should not all come back together.

@@ -4,7 +4,7 @@ from typing import Any
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.infra.database.records import Record, new_id, now
+from app.infra.database.records import JsonWithMessages, Record, new_id, now
 
 
 class WebhookRecord(Record):
@@ -32,6 +32,6 @@ class DeliveryRecord(Record):
     message_id: Mapped[str]
     payload: Mapped[dict[str, Any]]
     status: Mapped[str] = mapped_column(default="pending")
-    attempts: Mapped[list[Any]] = mapped_column(default=list)
+    attempts: Mapped[list[Any]] = mapped_column(JsonWithMessages, default=list)
     next_attempt_at: Mapped[datetime | None]
     created_at: Mapped[datetime] = mapped_column(default=now)

@@ -3,6 +3,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
+from app.infra.messages.fields import Sentence
 from app.infra.web.paging import Page
 from app.infra.web.schemas import Label, ModelName, RequestBody, View
 
@@ -84,7 +85,7 @@ class DeliveryAttempt(View):
     at: datetime
     seconds: float
     status_code: int | None = Field(description="The receiver's answer, if there was one.")
-    error: str | None = Field(description="Why the attempt failed, if it did.")
+    error: Sentence | None = Field(description="Why the attempt failed, if it did.")
 
 
 class Delivery(View):

@@ -12,6 +12,7 @@ from standardwebhooks import Webhook as Signer
 from app.infra import encryption
 from app.infra.database.records import now
 from app.infra.errors import ConflictError, ScorecastError
+from app.infra.messages.message import Message
 from app.infra.outbound import outbound_client, retry_after
 from app.infra.settings import Settings
 from app.services.webhooks.records import DeliveryRecord, WebhookRecord
@@ -38,20 +39,20 @@ def send(webhook: WebhookRecord, delivery: DeliveryRecord, settings: Settings) -
         status_code = answer.status_code
         pause = min(retry_after(answer.headers) or 0.0, MAX_RETRY_AFTER_SECONDS)
         if not answer.is_success:
-            note = " Redirects are not followed." if answer.is_redirect else ""
-            error = f"The receiver answered {status_code}.{note}"
+            id = "delivery.redirected" if answer.is_redirect else "delivery.refused"
+            error = Message(id, status=status_code)
     except ScorecastError as refusal:
-        error = refusal.detail
+        error = refusal.message
     except httpx.TimeoutException:
-        error = "The receiver did not answer in time."
+        error = Message("delivery.timed_out")
     except httpx.NetworkError as failure:
-        error = f"The connection failed: {failure}"
+        error = Message("delivery.no_connection", reason=failure)
     except httpx.RemoteProtocolError:
         # Its text would quote what the receiver sent.
-        error = "The receiver gave no valid HTTP answer."
+        error = Message("delivery.not_http")
     except Exception:
         logger.exception("Delivery %s failed", delivery.id)
-        error = "The call failed. The worker's log says why."
+        error = Message("internal_error.delivery")
     seconds = round(time.monotonic() - started, 3)
     attempt = DeliveryAttempt(at=at, seconds=seconds, status_code=status_code, error=error)
     return Outcome(attempt, pause)
@@ -62,7 +63,7 @@ def _post(
 ) -> httpx.Response:
     """The answer's body is never read: it could be endless, or hold students' data."""
     if not webhook.enabled:
-        raise ConflictError("webhook_disabled", "Not sent, because the webhook is off.")
+        raise ConflictError("webhook_disabled.not_sent")
     body = json.dumps(delivery.payload, separators=(",", ":"))
     signer = Signer(encryption.decrypt(webhook.encrypted_secret, settings))
     headers = {

@@ -22,7 +22,7 @@ MAX_WEBHOOKS = 100
 
 def get_webhook(db: Session, webhook_id: str) -> WebhookRecord:
     if (webhook := db.get(WebhookRecord, webhook_id)) is None:
-        raise NotFoundError("webhook_not_found", f"There is no webhook {webhook_id}.")
+        raise NotFoundError("webhook_not_found", webhook_id=webhook_id)
     return webhook
 
 
@@ -35,9 +35,7 @@ def create_webhook(
 ) -> WebhookWithSecret:
     check_url(request.url, settings)
     if db.scalars(select(func.count(WebhookRecord.id))).one() >= MAX_WEBHOOKS:
-        raise ConflictError(
-            "too_many_webhooks", f"There are {MAX_WEBHOOKS} webhooks already. Delete one first."
-        )
+        raise ConflictError("too_many_webhooks", most=MAX_WEBHOOKS)
     webhook = WebhookRecord(**request.model_dump(), last_event_id=newest_event_id(db))
     shown = _give_secret(db, webhook, settings)
     _record(db, "webhook.created", webhook, by=by)

@@ -4,13 +4,10 @@ from collections.abc import Iterable
 from zipfile import ZipInfo
 
 from app.infra.errors import TooLargeError
+from app.infra.messages.message import Message
 from app.infra.settings import MEGABYTE, Settings
 
 
-def check_unpacked_size(members: Iterable[ZipInfo], settings: Settings, *, advice: str) -> None:
+def check_unpacked_size(members: Iterable[ZipInfo], settings: Settings, *, advice: Message) -> None:
     if sum(member.file_size for member in members) > settings.max_unpacked_mb * MEGABYTE:
-        raise TooLargeError(
-            "unpacks_too_large",
-            f"The file unpacks to more than {settings.max_unpacked_mb:,} MB. {advice}, or raise "
-            "SCORECAST_MAX_UNPACKED_MB.",
-        )
+        raise TooLargeError("unpacks_too_large", megabytes=settings.max_unpacked_mb, advice=advice)

@@ -143,10 +143,5 @@ def _requoted(data: bytes, delimiter: str, settings: Settings) -> tuple[bytes, N
             lengths.append(max(1, len(row)))
             first_line = reader.line_num
     except csv.Error:
-        raise InvalidInputError(
-            "unclosed_quote",
-            f"Row {len(lengths) + 1} opens a quotation mark that is not closed at the end of its "
-            "cell. Close it or remove it.",
-            row=len(lengths) + 1,
-        ) from None
+        raise InvalidInputError("unclosed_quote", row=len(lengths) + 1) from None
     return rewritten.getvalue().encode(), np.array(lengths)

@@ -4,11 +4,10 @@ from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
 from app.infra.errors import InvalidInputError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.tables.grid import Grid, check_extent, text_frame
 from app.tables.options import Source
-from app.tables.wording import counted
 
 _ROW_TAGS, _CELL_TAGS = ("tr", "row"), ("td", "th", "cell")
 _HIDDEN_TAGS = ("script", "style", "comment")
@@ -21,9 +20,7 @@ def read_markup(text: str, encoding: str, settings: Settings) -> Grid:
     parser.close()
     tables = [table for table in parser.tables if table.filled()]
     if not tables:
-        raise InvalidInputError(
-            "no_table", "The file is a web page or XML without a table. Save it as XLSX or CSV."
-        )
+        raise InvalidInputError("no_table")
     largest = max(tables, key=_MarkupTable.filled)
     # A long list is often cut into one table a page, each under the same header.
     pages = [table for table in tables if table.rows[0] == largest.rows[0]]
@@ -31,8 +28,7 @@ def read_markup(text: str, encoding: str, settings: Settings) -> Grid:
     check_extent(len(rows), max(map(len, rows)), settings)
     notices = []
     if others := len(tables) - len(pages):
-        message = f"Read the page's largest table and left out {counted(others, 'other')}."
-        notices.append(Notice(code="other_tables", message=message))
+        notices.append(Message("other_tables", count=others))
     return Grid(text_frame(rows), Source(container="html", encoding=encoding), notices=notices)
 
 

@@ -21,7 +21,6 @@ _MARKUP = re.compile(
 )
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 _BINARY = re.compile(r"^%PDF|^\{\\rtf|(?:[\x01-\x08\x0e-\x19][^\x01-\x08\x0e-\x19]{0,99}){8}")
-_FORMATS = "Scorecast reads CSV, TSV, XLSX, XLS, ODS, Parquet and HTML tables."
 
 
 def open_grid(path: Path, signature: bytes, options: ReadOptions, settings: Settings) -> Grid:
@@ -31,11 +30,9 @@ def open_grid(path: Path, signature: bytes, options: ReadOptions, settings: Sett
     text, encoding = _decode(path, [options.encoding] if options.encoding else settings.encodings)
     opening = text[:4096]
     if _BINARY.search(opening):
-        raise InvalidInputError("unsupported_file", f"The file is not a table. {_FORMATS}")
+        raise InvalidInputError("unsupported_file.binary")
     if _JSON.match(opening):
-        raise InvalidInputError(
-            "unsupported_file", f"The file is JSON; send it to /v1/datasets/from-rows. {_FORMATS}"
-        )
+        raise InvalidInputError("unsupported_file.json")
     if _MARKUP.match(opening):
         return read_markup(text, encoding, settings)
     data = text.encode()
@@ -52,9 +49,5 @@ def _decode(path: Path, encodings: list[str]) -> tuple[str, str]:
     # They come best first, but text in another encoding is hardly ever valid UTF-8 as well.
     match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None:
-        raise InvalidInputError(
-            "unreadable_text",
-            f"The file is not text in {', '.join(encodings)}. If it is text, name its `encoding` "
-            f"or save it as UTF-8. {_FORMATS}",
-        )
+        raise InvalidInputError("unreadable_text", encodings=encodings)
     return str(match), match.encoding.replace("_", "-")

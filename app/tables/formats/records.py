@@ -23,16 +23,10 @@ def parquet_columns(path: Path, settings: Settings) -> tuple[list[str], list[pl.
         check_size(scan.select(pl.len()).collect().item(), len(schema), settings)
         for name, dtype in schema.items():
             if dtype.is_nested() or dtype == pl.Binary:
-                raise InvalidInputError(
-                    "nested_value",
-                    f"Column {name!r} holds lists, objects or bytes. Flatten it or leave it out.",
-                    column=name,
-                )
+                raise InvalidInputError("nested_value.parquet", column=name)
         return schema.names(), [_as_text(values) for values in scan.collect()]
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise InvalidInputError(
-            "damaged_file", "The Parquet file is damaged. Export it again."
-        ) from None
+        raise InvalidInputError("damaged_file.parquet") from None
 
 
 def json_columns(
@@ -71,11 +65,7 @@ def _json_text(cell: object, row: int, column: str) -> str | None:
     if isinstance(cell, str):
         return clean_text(cell) or None
     if isinstance(cell, list | dict):
-        code, problem = "nested_value", "holds a list or an object. Send one value a column"
-    elif isinstance(cell, float) and not math.isfinite(cell):
-        code, problem = "not_finite", f"is {cell}. Send null for a missing value"
-    else:
-        return cell_text(cell)
-    raise InvalidInputError(
-        code, f"Row {row}, column {column!r} {problem}.", row=row, column=column
-    )
+        raise InvalidInputError("nested_value.json", row=row, column=column)
+    if isinstance(cell, float) and not math.isfinite(cell):
+        raise InvalidInputError("not_finite", row=row, column=column, value=str(cell))
+    return cell_text(cell)

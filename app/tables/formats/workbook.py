@@ -17,14 +17,13 @@ from python_calamine import (
 )
 
 from app.infra.errors import InvalidInputError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.tables.columns import match_key
 from app.tables.formats.archives import check_unpacked_size
 from app.tables.formats.xlsx import apply_number_formats, check_sheet_extent
 from app.tables.grid import Grid, cell_text, check_extent, text_frame
 from app.tables.options import Container, ReadOptions, Source
-from app.tables.wording import counted, listed
 
 # A sheet this many times smaller than the largest is taken for a cover or for notes.
 _MINOR_SHEET = 5
@@ -55,16 +54,12 @@ def read_workbook(path: Path, options: ReadOptions, settings: Settings) -> Grid:
         if container == "xlsx":
             apply_number_formats(path, sheet.name, rows)
     except PasswordError:
-        raise InvalidInputError(
-            "protected_file", "The workbook needs a password. Save a copy without one."
-        ) from None
+        raise InvalidInputError("protected_file") from None
     except BaseException as error:
         # Some damage makes calamine panic, with a class that can't be imported.
         if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
             raise
-        raise InvalidInputError(
-            "damaged_file", "The file is damaged or is not a workbook. Save or export it again."
-        ) from None
+        raise InvalidInputError("damaged_file.workbook") from None
     if container != "ods":
         _fill_merged_rows(rows, sheet)
     return Grid(text_frame(rows), Source(container=container, sheet=sheet.name), notices=notices)
@@ -76,44 +71,36 @@ def _container(path: Path, settings: Settings) -> Container:
             return "xls"
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
-    check_unpacked_size(members, settings, advice="Save the sheet as CSV")
+    check_unpacked_size(members, settings, advice=Message("advice.save_as_csv"))
     if any(member.filename.lower().startswith("xl") for member in members):
         return "xlsx"
     if any(member.filename == "content.xml" for member in members):
         return "ods"
-    raise InvalidInputError(
-        "unsupported_file", "The file is a zip archive, not a workbook. Upload the table inside it."
-    )
+    raise InvalidInputError("unsupported_file.zip")
 
 
 def _choose_sheet(
     book: CalamineWorkbook, wanted: str | None, load: Callable[[str], CalamineSheet]
-) -> tuple[CalamineSheet, list[Notice]]:
+) -> tuple[CalamineSheet, list[Message]]:
     worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if wanted is not None:
         names = [sheet.name for sheet in worksheets]
         by_key = {str(number): name for number, name in enumerate(names, start=1)}
         by_key |= {match_key(name): name for name in names}
         if match_key(wanted) not in by_key:
-            raise InvalidInputError(
-                "unknown_sheet", f"There is no sheet {wanted!r}. The sheets are {listed(names)}."
-            )
+            raise InvalidInputError("unknown_sheet", wanted=wanted, names=names)
         return load(by_key[match_key(wanted)]), []
     loaded = (load(sheet.name) for sheet in worksheets)
     filled = [sheet for sheet in loaded if sheet.height]
     if not filled:
-        raise InvalidInputError("empty_file", "The workbook has no cells. Export it again.")
+        raise InvalidInputError("empty_file.workbook")
     hidden = {sheet.name for sheet in worksheets if sheet.visible != SheetVisibleEnum.Visible}
     shown = [sheet for sheet in filled if sheet.name not in hidden] or filled
     largest = max(sheet.height * sheet.width for sheet in shown)
     chosen = next(sheet for sheet in shown if sheet.height * sheet.width * _MINOR_SHEET > largest)
     if len(filled) == 1:
         return chosen, []
-    message = (
-        f"Read the sheet {chosen.name!r} and left out {counted(len(filled) - 1, 'other sheet')}. "
-        "Set `sheet` to read another."
-    )
-    return chosen, [Notice(code="other_sheets", message=message)]
+    return chosen, [Message("other_sheets", sheet=chosen.name, count=len(filled) - 1)]
 
 
 def _fill_merged_rows(rows: list[list[str | None]], sheet: CalamineSheet) -> None:

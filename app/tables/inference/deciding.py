@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.tables.cells import is_no_score
 from app.tables.columns import ColumnType, find_column
 from app.tables.inference.dates import AmbiguousDatesError, look_like_dates, read_dates
@@ -24,8 +25,8 @@ from app.tables.inference.roles import digits_type, header_role, words_type
 from app.tables.labels import merge_spellings, read_labels, replaced
 from app.tables.options import ReadOptions, Source
 from app.tables.profiling import grade_scale
+from app.tables.row_lists import row_list
 from app.tables.threads import each_column
-from app.tables.wording import row_list
 
 _SAMPLE = 60
 _SCIENTIFIC = r"^([1-9])(?:\.([0-9]+))?[eE]\+([0-9]{1,3})$"
@@ -39,7 +40,7 @@ class TypedColumn:
     cells: pl.Series  # As written.
     values: pl.Series
     type: ColumnType
-    notices: list[Notice] = field(default_factory=list)
+    notices: list[Message] = field(default_factory=list)
 
 
 def type_columns(
@@ -100,11 +101,7 @@ def _draft(
         found = "category"
     typed = _or_empty(_as_labels(cells, found, rows))
     if parsed is not None and typed.type != "id" and not np.isnan(parsed.likeliest()).all():
-        message = (
-            f"Column {cells.name!r} mixes numbers and words, so it is read as {typed.type}. Set "
-            "its type to number in `types` to read the words as missing."
-        )
-        return replace(typed, notices=[Notice(code="mixed_column", message=message)])
+        return replace(typed, notices=[Message("mixed_column", column=cells.name, type=typed.type)])
     return typed
 
 
@@ -123,11 +120,9 @@ def _as_ids(cells: pl.Series, rows: NDArray[np.int64]) -> TypedColumn:
     ids = replaced(ids, {text: _plain_digits(text) for text in odd})
     notices = []
     if len(odd) and len(lost := ids.str.contains(_SCIENTIFIC).arg_true()):
-        message = (
-            f"Column {cells.name!r} has ids that a spreadsheet rounded to scientific notation, in "
-            f"{row_list(rows[lost.to_numpy()])}. Export it again with the column as text."
+        notices.append(
+            Message("rounded_ids", column=cells.name, rows=row_list(rows[lost.to_numpy()]))
         )
-        notices.append(Notice(code="rounded_ids", message=message))
     return TypedColumn(cells, ids, "id", notices)
 
 
@@ -149,11 +144,7 @@ def _as_dates(cells: pl.Series, options: ReadOptions, *, serials: bool) -> Typed
     try:
         return TypedColumn(cells, read_dates(cells, options.date_order, serials=serials), "date")
     except AmbiguousDatesError:
-        message = (
-            f"Column {cells.name!r} has dates whose day and month can't be told apart, so it is "
-            "kept as text. Set `date_order` to day_first or month_first."
-        )
-        notices = [Notice(code="ambiguous_dates", message=message)]
+        notices = [Message("ambiguous_dates", column=cells.name)]
         return TypedColumn(cells, read_labels(cells), "text", notices)
 
 
@@ -162,18 +153,13 @@ def _could_be_day_counts(name: str, values: Floats) -> bool:
     return bool(low < np.fmin.reduce(values) and np.fmax.reduce(values) < high)
 
 
-def _number_notices(parsed: ParsedNumbers, values: Floats) -> list[Notice]:
-    name, found = parsed.cells.name, {}
+def _number_notices(parsed: ParsedNumbers, values: Floats) -> Iterator[Message]:
+    name = parsed.cells.name
     if parsed.unit not in ("", "%"):
-        found["unit_dropped"] = f"was read without its unit, {parsed.unit!r}."
+        yield Message("unit_dropped", column=name, unit=parsed.unit)
     if parsed.unit == "%":
         bare = values[(~parsed.cells.str.contains("[%％]")).fill_null(False).to_numpy()]
         if ((bare > 0) & (bare < 1)).any():
-            found["mixed_percentages"] = (
-                "mixes percentages with fractions: 85% is read as 85, and 0.85 as 0.85."
-            )
+            yield Message("mixed_percentages", column=name)
     if _could_be_day_counts(name, values):
-        found["possible_dates"] = (
-            "may hold a spreadsheet's day counts. Set its type to date in `types` if so."
-        )
-    return [Notice(code=code, message=f"Column {name!r} {text}") for code, text in found.items()]
+        yield Message("possible_dates", column=name)

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.infra.notices import Notice
+from app.infra.messages.message import Cell, Message, as_cells, shortlist
 from app.tables.cells import clean_text, is_no_score
 from app.tables.inference.deciding import TypedColumn
 from app.tables.inference.roles import header_role
 from app.tables.labels import replaced
+from app.tables.row_lists import row_list
 from app.tables.vocabulary import PROGRAM_NULLS, ZERO_FLAGS
-from app.tables.wording import counted, listed, quoted, row_list
 
 _FLAGGED = rf"(?:^|[^未无非不])(?:{'|'.join(ZERO_FLAGS)})"
 _MAX_QUOTED_STRAYS = 3
@@ -32,7 +32,7 @@ def unread_cells(column: TypedColumn) -> pl.Series | None:
 
 def missing_notices(
     column: TypedColumn, unread: pl.Series | None, rows: NDArray[np.int64]
-) -> list[Notice]:
+) -> list[Message]:
     name, notices = column.values.name, []
     if not column.values.has_nulls():
         return []
@@ -46,20 +46,22 @@ def missing_notices(
         labels = column.type not in ("number", "date")
         markers = [t for t in by_text if is_no_score(t) or (labels and t in PROGRAM_NULLS)]
         if markers:
-            places = [f"{quoted(text)} in {row_list(by_text.pop(text))}" for text in markers]
-            message = f"Column {name!r}: read as missing {listed(places, quote=False)}."
-            notices.append(Notice(code="missing_markers", message=message))
+            places = [
+                Message("list.cell_in_rows", cell=Cell(text), rows=row_list(by_text.pop(text)))
+                for text in markers
+            ]
+            notices.append(Message("missing_markers", column=name, places=shortlist(places)))
         if by_text:
             notices.append(_stray_notice(column, by_text))
     if blank.any():
-        where = "every row" if blank.all() else row_list(rows[blank])
-        notices.append(Notice(code="empty_cells", message=f"Column {name!r} is empty in {where}."))
+        where = Message("list.every_row") if blank.all() else row_list(rows[blank])
+        notices.append(Message("empty_cells", column=name, rows=where))
     return notices
 
 
 def without_flagged_zeros(
     columns: Sequence[TypedColumn], rows: NDArray[np.int64]
-) -> tuple[dict[str, pl.Series], list[Notice]]:
+) -> tuple[dict[str, pl.Series], list[Message]]:
     """New values for the score columns whose zeros all fall on rows flagged absent or void."""
     worded = [
         column.cells
@@ -85,21 +87,19 @@ def without_flagged_zeros(
         at = np.flatnonzero(zeros)
         if (values > 1).any() and are_flagged(at[:1]) and are_flagged(at):
             changed[name] = column.values.set(pl.Series(zeros), None)
-            message = (
-                f"Column {name!r}: read 0 as missing in {row_list(rows[zeros])}, flagged as "
-                "absent, deferred or void. Set `keep_flagged_zeros` to keep the zeros."
-            )
-            notices.append(Notice(code="flagged_zeros", message=message))
+            notices.append(Message("flagged_zeros", column=name, rows=row_list(rows[zeros])))
     return changed, notices
 
 
-def _stray_notice(column: TypedColumn, rows_by_text: dict[str, list[int]]) -> Notice:
+def _stray_notice(column: TypedColumn, rows_by_text: dict[str, list[int]]) -> Message:
     rows = sorted(row for rows in rows_by_text.values() for row in rows)
     # Under a type that the user forced, the cells could be anything, names included.
     few = len(rows_by_text) <= _MAX_QUOTED_STRAYS and column.values.count() > 0
-    words = f" ({', '.join(map(quoted, rows_by_text))})" if few else ""
-    message = (
-        f"Column {column.values.name!r}: {counted(len(rows), 'cell')} could not be read as "
-        f"{column.type}{words} and counted as missing, in {row_list(rows)}."
+    return Message(
+        "unreadable_cells.upload",
+        column=column.values.name,
+        count=len(rows),
+        type=column.type,
+        cells=Message("list.aside", items=as_cells(rows_by_text)) if few else None,
+        rows=row_list(rows),
     )
-    return Notice(code="unreadable_cells", message=message)

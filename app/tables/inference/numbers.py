@@ -9,13 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.infra.errors import InvalidInputError
-from app.infra.notices import Notice
+from app.infra.messages.message import Cell, Message, as_cells
 from app.tables.cells import LARGEST_NUMBER, DecimalMark, WrittenNumber, is_no_score, parse_number
 from app.tables.columns import match_key
 from app.tables.grid import THREE_DECIMALS
 from app.tables.profiling import level_counts
 from app.tables.vocabulary import SIGNS_OF_NUMBER
-from app.tables.wording import quoted
 
 Floats = NDArray[np.float64]
 
@@ -106,7 +105,7 @@ def settle(
     chosen: DecimalMark | None,
     in_file: set[DecimalMark],
     delimiter: str | None,
-) -> tuple[Floats, list[Notice]]:
+) -> tuple[Floats, list[Message]]:
     """The column's values, once cells such as 1,234 and 1.234 are settled.
 
     The user's choice comes first, then the column's other cells, then the file's other columns.
@@ -127,19 +126,16 @@ def settle(
     else:
         raise InvalidInputError(
             "ambiguous_number",
-            f"Row {row}, column {name!r}: {quoted(text)} could be "
-            f"{parsed.with_point[ambiguous[0]]:g} or {parsed.with_comma[ambiguous[0]]:g}. "
-            "Set `decimal` to '.' or ','.",
             row=row,
             column=name,
+            cell=Cell(text),
+            readings=as_cells(
+                f"{each[ambiguous[0]]:g}" for each in (parsed.with_point, parsed.with_comma)
+            ),
         )
     if mark == "." and not has_comma and "," not in in_file:
         return parsed.likeliest(mark), []
-    message = (
-        f"Column {name!r} could be read with either decimal mark (row {row}). It was read with "
-        f"{mark!r}, to suit the rest of the file; set `decimal` to change that."
-    )
-    return parsed.likeliest(mark), [Notice(code="decimal_assumed", message=message)]
+    return parsed.likeliest(mark), [Message("decimal_assumed", column=name, row=row, mark=mark)]
 
 
 def _spread(cells: pl.Series, size: int) -> pl.Series:

@@ -148,13 +148,7 @@ def refuse_second_table(body: Body, left_out: NDArray[np.bool_], kept: NDArray[n
         is_header = row.names_columns(body.numeric) and len(worded) >= min(2, len(body.measures))
         if is_header and worded and data[0] < row.index < data[-1]:
             last = int(data[data < row.index][-1]) + 1
-            raise InvalidInputError(
-                "several_tables",
-                f"Another table seems to start at row {row.index + 1}. Set `last_row` to {last} "
-                f"to read the first, `header_row` to {row.index + 1} to read the second, or add "
-                "the row to `keep_rows` if it is data.",
-                row=row.index + 1,
-            )
+            raise InvalidInputError("several_tables", row=row.index + 1, last=last)
 
 
 def _is_annotation_label(body: Body, row: Row, column: int) -> bool:

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from app.infra.errors import InvalidInputError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.tables.grid import Grid
 from app.tables.layout.body import (
     EDGE_ROWS,
@@ -23,7 +23,7 @@ from app.tables.layout.header import column_names, find_header, join_levels
 from app.tables.layout.rows import Row, filled_counts, inspect_rows, numeric_columns
 from app.tables.layout.summaries import summaries
 from app.tables.options import ReadOptions, Source
-from app.tables.wording import counted, row_list
+from app.tables.row_lists import row_list
 
 _MAX_PREAMBLE = 1000
 _SPACE = " \t\n\r\xa0\u3000\u200b\ufeff\x00\x1a"
@@ -36,7 +36,7 @@ class TextTable:
     columns: list[pl.Series]
     source_rows: NDArray[np.int64]
     source: Source
-    notices: list[Notice]
+    notices: list[Message]
 
 
 class _RowLedger:
@@ -45,19 +45,17 @@ class _RowLedger:
     def __init__(self, height: int, keep_rows: Sequence[int]) -> None:
         self.left_out = np.zeros(height, bool)
         self.kept = np.isin(np.arange(1, height + 1), _within(keep_rows, height))
-        self.notices: list[Notice] = []
+        self.notices: list[Message] = []
 
-    def leave_out(self, indices: ArrayLike, code: str, reason: str) -> None:
+    def leave_out(self, indices: ArrayLike, id: str) -> None:
         fresh = np.unique(np.asarray(indices, np.int64))
         fresh = fresh[~self.left_out[fresh] & ~self.kept[fresh]]
         self.left_out[fresh] = True
-        self.note(fresh, code, f"Left out {{rows}}: {reason}.")
+        self.note(fresh, id)
 
-    def note(self, indices: NDArray[np.int64], code: str, message: str) -> None:
+    def note(self, indices: NDArray[np.int64], id: str) -> None:
         if len(indices):
-            self.notices.append(
-                Notice(code=code, message=message.format(rows=row_list(indices + 1)))
-            )
+            self.notices.append(Message(id, rows=row_list(indices + 1)))
 
 
 def find_table(grid: Grid, options: ReadOptions) -> TextTable:
@@ -65,14 +63,14 @@ def find_table(grid: Grid, options: ReadOptions) -> TextTable:
     first_cells = _first_cells(cells)
     blank = first_cells.is_null().to_numpy()
     if blank.all():
-        raise InvalidInputError("empty_file", "The file is empty. Export it again.")
+        raise InvalidInputError("empty_file")
     ledger = _RowLedger(height + grid.blank_tail, options.keep_rows)
-    ledger.leave_out(_within(options.skip_rows, height) - 1, "skipped_rows", "in `skip_rows`")
+    ledger.leave_out(_within(options.skip_rows, height) - 1, "skipped_rows.listed")
     if options.last_row is not None:
         beyond = np.arange(min(options.last_row, height), height)
-        ledger.leave_out(beyond, "skipped_rows", "after `last_row`")
+        ledger.leave_out(beyond, "skipped_rows.after_last")
     empty = np.append(blank, np.ones(grid.blank_tail, bool))
-    ledger.leave_out(np.flatnonzero(empty), "blank_rows", "empty")
+    ledger.leave_out(np.flatnonzero(empty), "blank_rows")
 
     indices = np.flatnonzero(~ledger.left_out[:height] & ~blank)
     if options.header_row is None:
@@ -86,11 +84,11 @@ def find_table(grid: Grid, options: ReadOptions) -> TextTable:
     titles = join_levels(levels, cells.width)
     first, last = (levels[0].index, levels[-1].index) if levels else (0, -1)
     ledger.kept[: last + 1] = False
-    ledger.leave_out(indices[indices < first], "title_rows", "above the header")
+    ledger.leave_out(indices[indices < first], "title_rows")
     ledger.left_out[: last + 1] = True
     if len(levels) > 1:
         joined = np.array([level.index for level in levels])
-        ledger.note(joined, "header_joined", "Joined {rows} into one header.")
+        ledger.note(joined, "header_joined")
 
     indices = indices[indices > last]
     top = [row for row in head if row.index > last]
@@ -129,17 +127,15 @@ def _end_of_long_preamble(cells: pl.DataFrame, indices: NDArray[np.int64]) -> in
 
 
 def _leave_out_extras(body: Body, above: Sequence[Row], ledger: _RowLedger) -> None:
-    ledger.leave_out(repeats(body, above), "repeated_header", "the header or title again")
-    ledger.leave_out(annotations(body), "annotation_rows", "units, dates or points possible")
-    ledger.leave_out(preview_accounts(body), "test_student", "the platform's test student")
+    ledger.leave_out(repeats(body, above), "repeated_header")
+    ledger.leave_out(annotations(body), "annotation_rows")
+    ledger.leave_out(preview_accounts(body), "test_student")
     proven, doubtful = summaries(body, ledger.left_out)
-    ledger.leave_out(proven, "summary_rows", "totals, averages or other statistics")
-    ledger.leave_out(notes(body, set(proven)), "note_rows", "notes, headings or signatures")
+    ledger.leave_out(proven, "summary_rows")
+    ledger.leave_out(notes(body, set(proven)), "note_rows")
     ledger.note(
         np.array([index for index in doubtful if not ledger.left_out[index] | ledger.kept[index]]),
         "possible_summary",
-        "Kept {rows}: labelled like a total or an average, which the numbers don't bear out. "
-        "Use `skip_rows` if it is not data.",
     )
     height = len(body.blank)
     refuse_second_table(body, ledger.left_out[:height], ledger.kept[:height])
@@ -162,24 +158,15 @@ def _check_lengths(
             row.index for row in inspect_rows(body.cells, odd[:1000]) if row.words & body.numeric
         ]
         long = np.union1d(long[overflows], np.array(shifted, np.int64))
-        ledger.note(np.setdiff1d(odd, long), "long_rows", "Ignored empty extra cells in {rows}.")
+        ledger.note(np.setdiff1d(odd, long), "long_rows.empty_cells")
     if len(long) and options.long_rows == "refuse":
         raise InvalidInputError(
-            "ragged_rows",
-            f"The header has {counted(expected, 'cell')}, but there are more in "
-            f"{row_list(long + 1)}. Put quotes around any value that holds the delimiter, or set "
-            "`long_rows` to `skip` or `keep`.",
-            row=int(long[0]) + 1,
+            "ragged_rows", count=expected, rows=row_list(long + 1), row=int(long[0]) + 1
         )
     if options.long_rows == "skip":
-        ledger.leave_out(long, "long_rows", "more cells than the header")
+        ledger.leave_out(long, "long_rows.skipped")
     named = max(column for column, title in enumerate(body.titles, start=1) if title)
-    ledger.note(
-        data[lengths[data] < named],
-        "short_rows",
-        "There are fewer cells than headers in {rows}; the last columns count as missing there. "
-        "Check that no cell was dropped from the middle.",
-    )
+    ledger.note(data[lengths[data] < named], "short_rows")
 
 
 def _first_cells(cells: pl.DataFrame) -> pl.Series:
@@ -204,6 +191,4 @@ def _within(numbers: Sequence[int], height: int) -> NDArray[np.int64]:
 
 
 def _no_rows() -> InvalidInputError:
-    return InvalidInputError(
-        "no_rows", "The file has a header but no data rows. Export it again, or set `header_row`."
-    )
+    return InvalidInputError("no_rows.header")

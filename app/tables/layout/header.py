@@ -7,14 +7,14 @@ from itertools import pairwise
 from statistics import median_high
 
 from app.infra.errors import InvalidInputError
-from app.infra.notices import Notice
+from app.infra.messages.message import Cell, Message
 from app.tables.cells import clean_text
 from app.tables.columns import match_key
 from app.tables.inference.roles import header_role
 from app.tables.layout.rows import Row
 from app.tables.options import ReadOptions
+from app.tables.row_lists import row_list
 from app.tables.vocabulary import ANNOTATION, UNITS
-from app.tables.wording import listed, quoted, row_list
 
 _MAX_LEVELS = 3
 _MAX_NAME = 500
@@ -26,9 +26,7 @@ def find_header(head: Sequence[Row], numeric: frozenset[int], options: ReadOptio
         return []
     if options.header_row is not None:
         if head[0].index + 1 != options.header_row:
-            raise InvalidInputError(
-                "no_header", f"Row {options.header_row} is empty. Change `header_row`."
-            )
+            raise InvalidInputError("no_header.empty_row", row=options.header_row)
         return _with_lower_levels([head[0]], head[1:], numeric)
     at = _main_row(head, numeric)
     _refuse_data_above(head[:at], head[at], numeric)
@@ -40,12 +38,7 @@ def find_header(head: Sequence[Row], numeric: frozenset[int], options: ReadOptio
     levels = _with_lower_levels(levels, head[at + 1 :], numeric)
     if len(levels) == 1 and _is_data(head[at], head[at + 1 :], numeric):
         number = head[at].index + 1
-        raise InvalidInputError(
-            "no_header",
-            f"Row {number} looks like data, not column names. Add a header, or set `header_row` "
-            f"to 0 if there is none, or to {number} if these are the names.",
-            row=number,
-        )
+        raise InvalidInputError("no_header.data", row=number)
     return levels
 
 
@@ -62,7 +55,7 @@ def join_levels(levels: Sequence[Row], width: int) -> list[str]:
     return titles
 
 
-def column_names(titles: Sequence[str], options: ReadOptions) -> tuple[list[str], list[Notice]]:
+def column_names(titles: Sequence[str], options: ReadOptions) -> tuple[list[str], list[Message]]:
     """Names with different `match_key`s. Repeats are refused unless the options number them."""
     tidy = [" ".join(clean_text(title).split())[:_MAX_NAME] for title in titles]
     counts = Counter(match_key(title) for title in tidy if title)
@@ -76,10 +69,7 @@ def column_names(titles: Sequence[str], options: ReadOptions) -> tuple[list[str]
             if match_key(title) == match_key(repeated[0])
         ]
         raise InvalidInputError(
-            "duplicate_columns",
-            f"Duplicate header: columns {listed(places, quote=False)} are all named "
-            f"{quoted(repeated[0])}. Rename them, or set `rename_duplicates` to number them.",
-            column=repeated[0],
+            "duplicate_columns.header", places=places, cell=Cell(repeated[0]), column=repeated[0]
         )
     names: dict[str, str] = {}
     invented = []
@@ -92,8 +82,7 @@ def column_names(titles: Sequence[str], options: ReadOptions) -> tuple[list[str]
         names[match_key(name)] = name
         if name != title:
             invented.append(name)
-    message = f"Columns without a name of their own are called {listed(invented)}."
-    return list(names.values()), [Notice(code="columns_named", message=message)] if invented else []
+    return list(names.values()), [Message("columns_named", columns=invented)] if invented else []
 
 
 def _main_row(head: Sequence[Row], numeric: frozenset[int]) -> int:
@@ -126,9 +115,7 @@ def _refuse_data_above(above: Sequence[Row], header: Row, numeric: frozenset[int
     scored = [row for row in above if len(row.numbers & numeric) > 1 and not row.is_labelled]
     if len(scored) > 1:
         raise InvalidInputError(
-            "unclear_header",
-            f"Row {header.index + 1} looks like the header, but there seems to be data above it, "
-            f"in {row_list([row.index + 1 for row in scored])}. Set `header_row`.",
+            "unclear_header", row=header.index + 1, rows=row_list([row.index + 1 for row in scored])
         )
 
 

@@ -8,7 +8,7 @@ from app.predictors.forecasts.timeline import arrange
 
 def timeline_of(labels, season_length=None):
     calendar, numbers = read_periods(labels, season_length)
-    return arrange(calendar, numbers, 0 * numbers, lambda _: "it", ""), numbers
+    return arrange(calendar, numbers, 0 * numbers, lambda _: "it", "repeated_periods.sent"), numbers
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 
 from app.infra.errors import InvalidInputError
 from app.predictors.artifact import Artifact
-from app.predictors.inference.scoring import score_table
+from app.predictors.inference.scoring import in_words, score_table
 from app.predictors.inputs.coding import Coding
 from app.predictors.quality.evaluation import evaluate
 from tests.predictors.synthetic import codes_of, load, rows_of, students, table_of, train
@@ -118,7 +118,7 @@ def test_rows_tables_and_tensors_agree():
 def test_a_bad_row_of_a_table_does_not_stop_the_rest(passes):
     columns = students(40, 1)
     columns["quiz"] = np.array(["absent?!", None, *columns["quiz"][2:].tolist()], dtype=object)
-    frame = score_table(passes, table_of(columns), explain=True).frame
+    frame = in_words(score_table(passes, table_of(columns), explain=True).frame)
     answers = passes.predict_rows(rows_of(columns)[1:])
 
     assert "'quiz'" in frame["error"][0]

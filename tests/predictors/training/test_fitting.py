@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from app.infra.errors import InvalidInputError
+from app.infra.messages.wording import word
 from app.predictors.training.folds import make_folds, read_groups
 from app.predictors.training.planning import check_training, plan_training
 from app.predictors.training.spec import TrainingSpec
@@ -105,7 +106,10 @@ def test_cohorts_are_scored_in_time_order(terms):
     trained = train(students(60) | {"term": terms[::-1] * 20}, validation={"by_cohort": "term"})
 
     assert trained.report.rows.held_out == 40
-    assert any(", ".join(map(str, terms)) in notice.message for notice in trained.report.notices)
+    assert any(
+        ", ".join(f"'{term}'" for term in terms) in word(notice)
+        for notice in trained.report.notices
+    )
 
 
 def test_threshold_table_and_subgroups_match_the_held_out_rows():
@@ -158,7 +162,7 @@ def test_a_table_pasted_twice_is_not_scored_on_its_own_answers():
     single, double = (train(each, algorithm="grnn").report for each in (once, twice))
 
     assert double.metrics["rmse"] > 0.85 * single.metrics["rmse"]
-    assert "rows 61-120" in next(n.message for n in double.notices if n.code == "repeated_rows")
+    assert "rows 61-120" in next(word(n) for n in double.notices if n.code == "repeated_rows")
 
 
 def test_people_who_are_alike_by_chance_are_no_repeats():

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from app.infra.messages.wording import word
 from app.predictors.training.planning import plan_training
 from app.predictors.training.screening.leaks import screen
 from app.predictors.training.spec import TrainingSpec
@@ -133,7 +134,7 @@ def test_a_target_computed_from_the_features_is_called_arithmetic(weights):
 
     assert not leaks(sample)
     assert sample.notices[0].code == "target_is_arithmetic"
-    assert "'a', 'b'." in sample.notices[0].message
+    assert "'a', 'b'." in word(sample.notices[0])
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from app.infra.messages.wording import word
 from app.infra.settings import Settings
 from app.services.gradebooks.connections import Access
 from app.services.gradebooks.options import GradebookOptions
@@ -20,7 +21,7 @@ class Built:
         self.table = stored.open()
         self.rows = self.table.rows()
         self.names = self.table.names
-        self.notices = {notice.code: notice.message for notice in stored.notices}
+        self.notices = {notice.code: word(notice) for notice in stored.notices}
 
     def __getitem__(self, student):
         (row,) = [row for row in self.rows if row["student_id"] == student]

@@ -2,7 +2,6 @@
 
 import { Problem } from "../api.js";
 import { fill, h, moveFocus } from "../dom.js";
-import { reworded } from "./labels.js";
 
 export function waiting(text) {
   return h("p.waiting", { role: "status" }, text);
@@ -14,19 +13,19 @@ export function emptyState(title, ...content) {
 
 export function errorBox(error) {
   if (error.name === "AbortError") return null;
-  if (error instanceof Problem) return h("p.error", { role: "alert" }, reworded(error.detail));
+  if (error instanceof Problem) return h("p.error", { role: "alert" }, error.detail);
   reportError(error);
   return h("p.error", { role: "alert" }, "Something went wrong in the console. Reload the page.");
 }
 
 export function cautions(notices = []) {
-  return notices.map((notice) => h("p.caution", reworded(notice.message)));
+  return notices.map((notice) => h("p.caution", notice.message));
 }
 
 export function notes(notices) {
   return h(
     "ul.notes",
-    notices.map((notice) => h("li", reworded(notice.message))),
+    notices.map((notice) => h("li", notice.message)),
   );
 }
 

@@ -34,7 +34,7 @@ export function fileBox(label, onRead, onChosen = () => {}) {
   }
 
   async function refusal(problem, file, options) {
-    const controls = await readOptions(options, [problem.detail]);
+    const controls = await readOptions(options, [problem]);
     // Not a form of its own, as the box may stand inside one.
     const again = h(
       "button.primary",

@@ -2,12 +2,9 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
+import { LABELS } from "../terms.js";
 import { disclosure, field, select } from "./fields.js";
-import { LABELS, optionsNamedIn, reworded } from "./labels.js";
 
-// These are lists, which the description shows as text.
-const ROW_LISTS = ["skip_rows", "keep_rows"];
-const COLUMN_LISTS = ["pivot_values", "pivot_index"];
 const NOT_OFFERED = ["file", "name", "types"];
 const FORCED_TYPES = ["number", "category", "date", "id"];
 
@@ -19,7 +16,7 @@ let described;
  */
 export async function readOptions(chosen, messages, columns = []) {
   described ??= (await get("openapi.json")).components.schemas.FileUpload.properties;
-  const named = messages.flatMap(optionsNamedIn);
+  const named = messages.flatMap((message) => message.options ?? []);
   const controls = Object.entries(described)
     .filter(([name]) => !NOT_OFFERED.includes(name))
     .map(([name, schema]) => control(name, schema, chosen[name]));
@@ -62,7 +59,8 @@ function control(name, schema, value) {
     min: schema.minimum,
   });
   let read = () => input.value;
-  let hint = reworded(schema.description);
+  // A list goes as JSON text, which has a schema of its own. Descriptions are Markdown.
+  let hint = (schema.contentSchema ?? schema).description.replace(/`(.+?)`/g, "“$1”");
   if (schema.enum) {
     input = select(
       [["", "Automatic"], ...schema.enum.map((each) => [each, each.replace("_", " ")])],
@@ -71,8 +69,8 @@ function control(name, schema, value) {
   } else if (schema.type === "boolean") {
     input = h("input", { type: "checkbox", checked: value });
     read = () => input.checked;
-  } else if (ROW_LISTS.includes(name) || COLUMN_LISTS.includes(name)) {
-    hint = hint.replace("A JSON array.", "Put commas between them.");
+  } else if (schema.contentSchema) {
+    hint += " Put commas between them.";
     read = () =>
       input.value.trim() &&
       input.value

@@ -6,7 +6,7 @@ import { counted } from "../format.js";
 import { notes } from "./feedback.js";
 import { disclosure } from "./fields.js";
 import { fileBox } from "./file-box.js";
-import { LABELS } from "./labels.js";
+import { LABELS } from "../terms.js";
 
 /** `read` gives the dataset's id, or "" for none. `earlierId` is one to start with. */
 export function thisTermsFile(earlierId) {

@@ -6,7 +6,6 @@ import { chance, counted, effect, estimate, number } from "../format.js";
 import { shareBar } from "../parts/bars.js";
 import { cautions, later, notes, reporting } from "../parts/feedback.js";
 import { disclosure, field, select } from "../parts/fields.js";
-import { reworded } from "../parts/labels.js";
 import { table } from "../parts/table.js";
 
 const AT_ONCE = 50;
@@ -50,7 +49,7 @@ export function classList(version, dataset, job) {
       h("div.ranked", h("span.rank", String(offset + index + 1)), h("div", who(item, labels))),
       ...(item.error ? ["Not scored", ""] : answer(item, riskClass?.value)),
       ...(hasReasons ? [reasons(item)] : []),
-      ...(hasRemarks ? [remarks(item).map((text) => h("small.remark", reworded(text)))] : []),
+      ...(hasRemarks ? [remarks(item).map((text) => h("small.remark", text))] : []),
     ]);
     const explained = version.classes
       ? `chance of ${version.positive_class ? `“${version.positive_class}”` : "the prediction"}`

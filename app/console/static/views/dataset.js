@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { counted, number } from "../format.js";
 import { later, notes, reporting } from "../parts/feedback.js";
 import { disclosure, select } from "../parts/fields.js";
-import { LABELS } from "../parts/labels.js";
+import { LABELS } from "../terms.js";
 import { readOptions } from "../parts/read-options.js";
 import { steps } from "../parts/steps.js";
 import { table } from "../parts/table.js";
@@ -134,11 +134,7 @@ function describeValues({ type, min, max, mean, levels, distinct }) {
 
 async function rereading(dataset, query) {
   const { file, options } = latestUpload;
-  const controls = await readOptions(
-    options,
-    dataset.notices.map((notice) => notice.message),
-    dataset.columns,
-  );
+  const controls = await readOptions(options, dataset.notices, dataset.columns);
   const outcome = h("div.outcome");
   const readAgain = reporting(outcome, `Reading ${file.name}…`, async () => {
     const chosen = controls.read();

@@ -3,7 +3,6 @@
 import { get, versionPath } from "../api.js";
 import { h } from "../dom.js";
 import { cautions, notes } from "../parts/feedback.js";
-import { reworded } from "../parts/labels.js";
 import { plotGallery } from "../parts/plots.js";
 import { table } from "../parts/table.js";
 import { verdictBadge } from "../parts/verdict.js";
@@ -16,7 +15,7 @@ export async function resultTab(version) {
     each.interval,
     each.baseline,
   ]);
-  const excluded = (version.excluded ?? []).map((each) => [each.column, reworded(each.reason)]);
+  const excluded = (version.excluded ?? []).map((each) => [each.column, each.reason]);
   const { headers, rows } = summary.subgroups;
   return h(
     "div.stack",

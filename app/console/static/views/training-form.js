@@ -7,7 +7,7 @@ import { go, links } from "../links.js";
 import { reporting } from "../parts/feedback.js";
 import { disclosure, field, select } from "../parts/fields.js";
 import { keptSettings } from "../parts/kept-settings.js";
-import { LABELS } from "../parts/labels.js";
+import { LABELS } from "../terms.js";
 import { thisTermsFile } from "../parts/this-term.js";
 import { session } from "../session.js";
 

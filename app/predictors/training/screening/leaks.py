@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from app.engine.arrays import FloatArray
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.predictors.quality.report import Exclusion
 from app.predictors.training.feature_selection import no_features
 from app.predictors.training.planning import Plan
@@ -27,14 +27,13 @@ from app.predictors.training.screening.titles import (
 from app.predictors.training.screening.totals import find_terms, find_totals, is_sum_of
 from app.predictors.training.training_set import TrainingSet
 from app.tables.table import Table
-from app.tables.wording import listed
 
 # From this many rows, even close marks don't split the classes alike by luck.
 MANY_ROWS = 100
 MAX_SCORES_TRIED = 4
 
-# A feature's index, and the code and reason of its exclusion.
-_Leaks = dict[int, tuple[str, str]]
+# By a feature's index, why it is left out.
+_Leaks = dict[int, Message]
 
 
 def screen(table: Table, plan: Plan, training_set: TrainingSet) -> TrainingSet:
@@ -53,24 +52,18 @@ def screen(table: Table, plan: Plan, training_set: TrainingSet) -> TrainingSet:
         passed = training_set.actual[rows] if training_set.target.classes else None
         leaks, notices = _score_leaks(evidence, training_set.scores[rows], passed)
 
-    names = listed([features[j].name for j in sorted(leaks)])
+    names = [features[j].name for j in sorted(leaks)]
     if leaks and plan.selection.named:
-        message = (
-            f"{names} may give {name!r} away, and stayed because the request names them. If they "
-            "are not known before the target is, the metrics are far too good."
-        )
-        notices, leaks = [Notice(code="leak_kept", message=message)], {}
+        notices, leaks = [Message("leak_kept", columns=names, target=name)], {}
     elif leaks:
-        message = f"Left out {names}, which would give {name!r} away. `features` overrides this."
-        notices.insert(0, Notice(code="leaks_excluded", message=message))
+        notices.insert(0, Message("leaks_excluded", columns=names, target=name))
     if not plan.selection.named:
-        numbering = ("id", "It numbers the rows.")
+        numbering = Message("id.counter")
         counters = [j for j in range(len(features)) if _counts_up(training_set.codes[:, j])]
         if len(counters) + len(leaks) < len(features):
             leaks = dict.fromkeys(counters, numbering) | leaks
     excluded = training_set.excluded + [
-        Exclusion(column=features[j].name, code=code, reason=why)
-        for j, (code, why) in sorted(leaks.items())
+        Exclusion.of(features[j].name, leaks[j]) for j in sorted(leaks)
     ]
     kept = [j for j in range(len(features)) if j not in leaks]
     if not kept:
@@ -88,7 +81,7 @@ def screen(table: Table, plan: Plan, training_set: TrainingSet) -> TrainingSet:
 
 def _score_leaks(
     evidence: Evidence, y: FloatArray, passed: FloatArray | None
-) -> tuple[_Leaks, list[Notice]]:
+) -> tuple[_Leaks, list[Message]]:
     copies = copies_of(evidence, y)
     if passed is not None:
         # The score is known, so a mark that is no copy of it splits pass from fail on merit.
@@ -102,7 +95,7 @@ def _score_leaks(
 
 def _class_leaks(
     evidence: Evidence, y: FloatArray, *, ordered: bool
-) -> tuple[_Leaks, list[Notice]]:
+) -> tuple[_Leaks, list[Message]]:
     """Behind a class such as `passed` there may be a score, and totals are computed from that."""
     features, codes = evidence.features, evidence.codes
     copies = copies_of(evidence, y, ordered=ordered, classes=True)
@@ -123,13 +116,14 @@ def _class_leaks(
     nothing_else = len(rivals) > 1 and len(leaks | totals) == len(features)
     if not totals and (len(rivals) >= enough or nothing_else):
         kept = [j for j in marks if j not in evidence.titled]
-        message = (
-            f"{listed([features[j].name for j in kept])} each split the classes of "
-            f"{evidence.target!r}, as close marks can by chance, so they stayed. If the class is "
-            "set by one of them, name it in `exclude`."
-        )
         leaks = {j: why for j, why in leaks.items() if j not in kept}
-        return leaks, [Notice(code="possible_leak", message=message)]
+        return leaks, [
+            Message(
+                "possible_leak.splits",
+                columns=[features[j].name for j in kept],
+                target=evidence.target,
+            )
+        ]
     leaks = totals | leaks
     by_header, notices = _judge_titled(evidence, codes[:, score], leaks, classes=False)
     leaks |= by_header
@@ -138,8 +132,7 @@ def _class_leaks(
 
 
 def _determining(evidence: Evidence, copies: Sequence[int]) -> _Leaks:
-    reason = f"It is a copy of {evidence.target!r}, or alone determines it."
-    return dict.fromkeys(copies, ("determines_target", reason))
+    return dict.fromkeys(copies, Message("determines_target", target=evidence.target))
 
 
 def _unlike(codes: FloatArray, columns: Sequence[int]) -> list[int]:
@@ -157,19 +150,18 @@ def _totals(evidence: Evidence, y: FloatArray, leaks: Collection[int]) -> _Leaks
     suspects = np.zeros(len(parts.steps), dtype=np.bool_)
     suspects[1 : len(numbers) + 1] = np.isin(numbers, evidence.titled)
     totals = [numbers[j - 1] for j in find_totals(parts, suspects) if j <= len(numbers)]
-    origin = f"a total computed from {evidence.target!r}"
-    found = dict.fromkeys(totals, ("total", f"It is {origin}."))
+    found = dict.fromkeys(totals, Message("total", target=evidence.target))
     for total in totals[:8]:
-        reason = f"It is a copy of {evidence.features[total].name!r}, {origin}."
+        reason = Message("total.copy", total=evidence.features[total].name, target=evidence.target)
         for j in copies_of(evidence, evidence.codes[:, total], by_blanks=False):
             if j not in leaks:
-                found.setdefault(j, ("total", reason))
+                found.setdefault(j, reason)
     return found
 
 
 def _judge_titled(
     evidence: Evidence, y: FloatArray, leaks: Collection[int], *, classes: bool
-) -> tuple[_Leaks, list[Notice]]:
+) -> tuple[_Leaks, list[Message]]:
     """Columns that are titled as totals, though the numbers proved no sum that includes y."""
     titled = [j for j in evidence.titled if j not in leaks]
     if not titled:
@@ -187,26 +179,17 @@ def _judge_titled(
         if (classes and not about_marks) or not goes_with(x, y[known]) or is_sum_of(x, parts):
             continue
         if too_few:
-            why = f"rows are too few to check if {evidence.target!r} is in it"
+            found[j] = Message("total_by_header.few_rows", target=evidence.target)
         elif about_marks and is_nearly_made_of(x, y[known], parts.values, classes=classes):
-            why = f"it follows {evidence.target!r} more closely than the other columns explain"
+            found[j] = Message("total_by_header.follows", target=evidence.target)
         else:
             doubtful += [name] * about_marks
-            continue
-        found[j] = "total_by_header", f"Its header says it is a total, and {why}."
     notices = []
     if found:
-        names = listed([evidence.features[j].name for j in found])
-        why = "there are too few complete rows to check" if too_few else "the numbers only hint at"
-        message = f"Judged {names} by header: {why} the sums."
-        notices.append(Notice(code="judged_by_header", message=message))
+        id = "judged_by_header.few_rows" if too_few else "judged_by_header.hint"
+        notices.append(Message(id, columns=[evidence.features[j].name for j in found]))
     if doubtful:
-        message = (
-            f"{listed(doubtful)}: the header suggests a total, but the numbers don't show "
-            f"{evidence.target!r} in it, so it stayed. If it is known only after the target, name "
-            "it in `exclude`."
-        )
-        notices.append(Notice(code="possible_leak", message=message))
+        notices.append(Message("possible_leak.header", columns=doubtful, target=evidence.target))
     return found, notices
 
 
@@ -214,13 +197,14 @@ def _counts_up(values: FloatArray) -> bool:
     return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
 
 
-def _arithmetic(evidence: Evidence, kept: Sequence[int], y: FloatArray) -> list[Notice]:
+def _arithmetic(evidence: Evidence, kept: Sequence[int], y: FloatArray) -> list[Message]:
     numbers = [j for j in kept if evidence.features[j].type == "number"]
     if len(numbers) < 2 or not (terms := find_terms(y, evidence.codes[:, numbers])):
         return []
-    message = (
-        f"This model is doing arithmetic, not predicting: {evidence.target!r} is computed from "
-        f"{listed([evidence.features[numbers[j]].name for j in terms])}. To predict it early, "
-        "leave out the parts that come last with `exclude` or `for_dataset`."
-    )
-    return [Notice(code="target_is_arithmetic", message=message)]
+    return [
+        Message(
+            "target_is_arithmetic",
+            target=evidence.target,
+            columns=[evidence.features[numbers[j]].name for j in terms],
+        )
+    ]

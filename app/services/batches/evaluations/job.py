@@ -62,7 +62,7 @@ def _compute(inputs: _Inputs, progress: Progress) -> dict[str, Any]:
         on_shared = own.performance if shared else None
         if 0 < len(shared) < own.rows:
             on_shared = evaluate(artifacts[number], table.take(shared), columns=columns).performance
-        facts = own.model_dump(mode="json")
+        facts = own.model_dump()
         performance = facts.pop("performance") or {"metrics": None, "baseline": None}
         shared_metrics = on_shared and on_shared.metrics
         versions.append(

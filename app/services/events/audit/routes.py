@@ -5,6 +5,7 @@ from fastapi import Query
 from pydantic import AfterValidator
 from sqlalchemy import or_, select
 
+from app.infra.messages.wording import phrase
 from app.infra.web.paging import PageWindow
 from app.infra.web.state import AppDatabase
 from app.services.access.guard import guarded_router, requires
@@ -19,7 +20,7 @@ def _in_utc(moment: datetime) -> datetime:
     try:
         return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
     except OverflowError:
-        raise ValueError("The time is out of range") from None
+        raise ValueError(phrase("fault.time_range")) from None
 
 
 Moment = Annotated[datetime, AfterValidator(_in_utc)]

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from app.infra.errors import InvalidInputError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.services.gradebooks import names
 from app.services.gradebooks.building import timing
@@ -27,7 +27,6 @@ from app.tables.grid import check_size
 from app.tables.options import Source
 from app.tables.profiling import profile
 from app.tables.table import Table
-from app.tables.wording import counted, listed
 
 _Column = tuple[pl.Series, ColumnType, ColumnRole | None]
 
@@ -45,12 +44,11 @@ def build_table(
     notices = scope.notices + classes_notice(
         "classes_without_target",
         rows.filter(never_set)["class"].n_unique(),
-        f"that finished without a line item {scope.target!r}",
+        target=scope.target,
     )
     rows = rows.filter(~never_set).with_row_index("index")
     if rows.is_empty():
-        detail = f"No student is enrolled in a class that has a line item {scope.target!r}."
-        raise InvalidInputError("no_rows", detail)
+        raise InvalidInputError("no_rows.enrolled", target=scope.target)
 
     reached = timing.day_reached(rows, present)
     rows, capped = timing.with_as_of(rows, marks, options, reached)
@@ -118,7 +116,7 @@ def _demographics(book: Gradebook, rows: pl.DataFrame) -> list[_Column]:
     return [(values, "category" if values.count() else "empty", "demographic") for values in frame]
 
 
-def _on_latest_scale(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Notice]]:
+def _on_latest_scale(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Message]]:
     """Puts `final` in the points of its course's latest class: `span` of them, from `low`."""
     has_scale = SPAN.is_not_null()
     rows = rows.with_columns(
@@ -129,18 +127,14 @@ def _on_latest_scale(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Notice]]:
     differs = has_scale & final.is_not_null() & ((span != SPAN) | (low != LOW))
     moved = (low + (final - LOW) / SPAN * span).round(DECIMALS)
     count = len(rows.filter(differs))
-    message = (
-        f"{counted(count, 'final')} had another range of points than the course's latest class "
-        "has, and moved to that range."
-    )
     rows = rows.with_columns(final=pl.when(differs).then(moved).otherwise(final))
-    return rows, [Notice(code="finals_rescaled", message=message)] if count else []
+    return rows, [Message("finals_rescaled", count=count)] if count else []
 
 
-def _course_notice(rows: pl.DataFrame) -> list[Notice]:
+def _course_notice(rows: pl.DataFrame) -> list[Message]:
     courses = rows["course"].unique().sort().to_list()
-    message = (
-        f"The target's title occurs in {len(courses):,} courses: {listed(courses)}. Each has "
-        "columns of its own. For a model of one course, name it in `course`."
+    return (
+        [Message("several_courses", count=len(courses), courses=courses)]
+        if len(courses) > 1
+        else []
     )
-    return [Notice(code="several_courses", message=message)] if len(courses) > 1 else []

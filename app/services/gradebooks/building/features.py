@@ -6,12 +6,11 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.services.gradebooks.building.marks import EXEMPT, KNOWN_ON, links
 from app.services.gradebooks.building.scope import Scope
 from app.services.gradebooks.building.titles import key_of, mapped
 from app.services.gradebooks.names import LATE_WORK, MISSING_WORK
-from app.tables.wording import counted
 
 # Past this, titles are each teacher's own and say nothing about another class.
 MAX_ITEM_COLUMNS = 300
@@ -30,7 +29,7 @@ class Features:
     # Named by title, so two may share a name.
     scores: list[pl.Series]
     counts: list[pl.Series]
-    notices: list[Notice]
+    notices: list[Message]
 
 
 def known_marks(marks: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
@@ -62,19 +61,11 @@ def build_features(
     titled, few_titled = _spread(scores, "item_column", "value", items, len(rows), room)
     notices = []
     if left_out := few_titled + few_averages:
-        message = (
-            f"There is no column for {counted(left_out, 'title')} that few students have a score "
-            "in. Such line items still count towards their category's average."
-        )
-        notices.append(Notice(code="rare_items", message=message))
+        notices.append(Message("rare_items", count=left_out))
     if unscaled := known.filter(pl.col("score").is_not_null(), pl.col("span").is_null())[
         "item"
     ].n_unique():
-        message = (
-            f"Scores of {counted(unscaled, 'line item')} without a resultValueMax stay in points "
-            "and count towards no average."
-        )
-        notices.append(Notice(code="items_without_scale", message=message))
+        notices.append(Message("items_without_scale", count=unscaled))
     counts = [
         _count(known, LATE_WORK, pl.col("late"), len(rows)),
         # Some systems mark work as not submitted from the day that it is set.

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.services.gradebooks.building.scope import Scope
 from app.services.gradebooks.gradebook import Gradebook, active, read_numbers
-from app.tables.wording import counted
 
 GRADED = "fully graded"
 EXEMPT = "exempt"
@@ -24,7 +23,7 @@ class Marks:
     # Both have row, item, state, score, scored, due, late and missing, oldest first.
     finals: pl.DataFrame
     others: pl.DataFrame
-    notices: list[Notice]
+    notices: list[Message]
 
 
 def links(*names: str) -> pl.Expr:
@@ -68,20 +67,12 @@ def read_marks(book: Gradebook, scope: Scope, roster: pl.DataFrame) -> Marks:
         unknown=(~pl.col("state").is_in(_STATES)).sum(),
         undated=(KNOWN_ON.is_null() & ~pl.col("is_final")).sum(),
     ).row(0)
-    reasons = {
-        "results_without_item": "that refer to no line item",
-        "results_without_enrolment": "of people who are not enrolled as students of the class",
-        "scores_unreadable": "marked as graded but without a number as score",
-        "score_status_unknown": "with a scoreStatus that OneRoster does not define",
-        "results_undated": "with neither a score date nor a due date",
-    }
-    notices = [
-        Notice(code=code, message=f"No score was taken from {counted(int(count), 'result')} {why}.")
-        for (code, why), count in zip(
-            reasons.items(), (dangling, len(results) - len(marks), *counts), strict=True
-        )
-        if count
-    ]
+    ids = (
+        *("results_without_item", "results_without_enrolment"),
+        *("scores_unreadable", "score_status_unknown", "results_undated"),
+    )
+    tallies = zip(ids, (dangling, len(results) - len(marks), *counts), strict=True)
+    notices = [Message(id, count=count) for id, count in tallies if count]
     marks = marks.sort("scored", maintain_order=True)
     finals = marks.filter("is_final")
     # A regrade replaces a final, but a resit that is not marked yet does not.

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from app.infra.errors import InvalidInputError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.services.gradebooks.building.titles import distinct_names, key_of, mapped, tidy
 from app.services.gradebooks.gradebook import Gradebook, active
 from app.services.gradebooks.names import OWN_CATEGORY_TITLE, OWN_ID_PREFIX
 from app.services.gradebooks.options import GradebookOptions
-from app.tables.wording import listed
 
 _YEAR = r"\b(19|20)\d\d([-/](\d\d){1,2})?\b"
 
@@ -26,12 +25,11 @@ class Scope:
     items: pl.DataFrame
     # The target's title as the latest class spells it.
     target: str
-    notices: list[Notice]
+    notices: list[Message]
 
 
-def classes_notice(code: str, count: int, reason: str) -> list[Notice]:
-    message = f"Left out {count:,} {'class' if count == 1 else 'classes'} {reason}."
-    return [Notice(code=code, message=message)] if count else []
+def classes_notice(id: str, count: int, /, **facts: object) -> list[Message]:
+    return [Message(id, count=count, **facts)] if count else []
 
 
 def class_calendar(book: Gradebook) -> pl.DataFrame:
@@ -81,7 +79,6 @@ def choose_scope(book: Gradebook, options: GradebookOptions) -> Scope:
     notices = classes_notice(
         "classes_without_term",
         len(chosen.join(classes, on="class", how="anti").join(targets, on="class", how="semi")),
-        "whose term is unknown or has no dates",
     )
     if options.term:
         sessions = _sessions_named(book, options.term)
@@ -98,9 +95,7 @@ def choose_scope(book: Gradebook, options: GradebookOptions) -> Scope:
     if single.is_empty():
         raise _no_target(options, items, is_repeated=not targets.is_empty(), notices=notices)
     repeated = targets.filter(pl.col("class").is_duplicated()).unique("class")
-    notices += classes_notice(
-        "target_repeated", len(repeated), "with more than one line item of the target's title"
-    )
+    notices += classes_notice("target_repeated.classes", len(repeated))
     # A class that has no target yet stays, if another class of its course has one.
     classes = (
         classes.join(repeated, on="class", how="anti")
@@ -130,10 +125,7 @@ def _classes_by_course(book: Gradebook, wanted: Sequence[str]) -> pl.DataFrame:
         for name, match in zip(wanted, matches, strict=True):
             if not classes.select(match.any()).item():
                 known = classes["course_title"].drop_nulls().unique().sort().to_list()
-                raise InvalidInputError(
-                    "unknown_course",
-                    f"No class belongs to a course {name!r}. The courses are {listed(known)}.",
-                )
+                raise InvalidInputError("unknown_course", course=name, known=known)
         course = pl.coalesce(pl.when(m).then(pl.lit(str(n))) for n, m in enumerate(matches))
     titles = mapped(classes["course_title"], tidy).fill_null("Course")
     return classes.select(
@@ -161,9 +153,7 @@ def _sessions_named(book: Gradebook, wanted: Sequence[str]) -> list[str]:
         }
         if not matches:
             titles = sessions.sort("start")["title"].drop_nulls().unique(maintain_order=True)
-            raise InvalidInputError(
-                "unknown_term", f"There is no term {name!r}. There are {listed(titles.to_list())}."
-            )
+            raise InvalidInputError("unknown_term", term=name, known=titles.to_list())
         found |= matches
     while within := set(sessions.filter(pl.col("parent").is_in(found))["id"]) - found:
         found |= within
@@ -171,17 +161,12 @@ def _sessions_named(book: Gradebook, wanted: Sequence[str]) -> list[str]:
 
 
 def _no_target(
-    options: GradebookOptions, items: pl.DataFrame, *, is_repeated: bool, notices: list[Notice]
+    options: GradebookOptions, items: pl.DataFrame, *, is_repeated: bool, notices: list[Message]
 ) -> InvalidInputError:
     if is_repeated:
-        return InvalidInputError(
-            "target_repeated",
-            f"Each class has several line items titled {options.target!r}. Pick one by naming its "
-            "grading period or semester in `term`.",
-        )
+        return InvalidInputError("target_repeated", target=options.target)
     counts = items.drop_nulls("title").group_by("title").len()
     titles = counts.sort("len", "title", descending=[True, False])["title"].to_list()
-    among = " in the chosen courses and terms" if options.course or options.term else ""
-    hints = [f"The titles are {listed(titles)}."] * bool(titles) + [n.message for n in notices]
-    detail = " ".join([f"No line item{among} is titled {options.target!r}.", *hints])
-    return InvalidInputError("unknown_target", detail)
+    hints = [Message("advice.titles", titles=titles)] * bool(titles) + notices
+    id = "unknown_target.chosen" if options.course or options.term else "unknown_target"
+    return InvalidInputError(id, target=options.target, hints=hints)

@@ -4,21 +4,15 @@ from datetime import date
 
 import polars as pl
 
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.services.gradebooks.building.marks import EXEMPT, KNOWN_ON, Marks
 from app.services.gradebooks.names import TO_PREDICT
 from app.services.gradebooks.options import GradebookOptions
-from app.tables.wording import counted
 
 GRADED = "graded"
 FINISHED = "no_final"
 
-_WHY_NO_FINAL = {
-    "exempt": "exempt from it",
-    "withdrawn": "withdrawn",
-    "not_started": "not started",
-    FINISHED: "in classes that have finished",
-}
+_WITHOUT_FINAL = ("exempt", "withdrawn", "not_started", FINISHED)
 
 
 def days_in(day: pl.Expr | date) -> pl.Expr:
@@ -71,7 +65,7 @@ def day_reached(rows: pl.DataFrame, present: date) -> int | None:
 
 def with_as_of(
     rows: pl.DataFrame, marks: Marks, options: GradebookOptions, reached: int | None
-) -> tuple[pl.DataFrame, list[Notice]]:
+) -> tuple[pl.DataFrame, list[Message]]:
     """Adds `as_of` in days and `cutoff`, the date that it falls on."""
     graded = marks.finals.drop_nulls("score")
     first_marked = graded.group_by(pl.col("item").cast(pl.String)).agg(pl.col("scored").min())
@@ -83,42 +77,25 @@ def with_as_of(
     rows = rows.with_columns(as_of=latest if asked is None else pl.min_horizontal(latest, asked))
     notices = []
     if isinstance(options.as_of, int) and (early := (rows["as_of"] < options.as_of).sum()):
-        message = (
-            f"For {counted(int(early), 'row')} the target is due by day {options.as_of}, so "
-            "`as_of` is the day before it is due."
-        )
-        notices.append(Notice(code="as_of_capped", message=message))
+        notices.append(Message("as_of_capped", count=int(early), as_of=options.as_of))
     cutoff = pl.col("start") + pl.duration(days=pl.col("as_of"))
     return rows.with_columns(cutoff=cutoff).drop("scored"), notices
 
 
-def ahead_notice(known: pl.DataFrame, reached: int | None) -> list[Notice]:
+def ahead_notice(known: pl.DataFrame, reached: int | None) -> list[Message]:
     """Warns if earlier cohorts' rows know of marks that the rows to predict can't have yet."""
     if reached is None or not known.select((days_in(KNOWN_ON) > reached).any()).item():
         return []
-    message = (
-        f"The classes to predict have marks up to day {reached} of their term, and other rows "
-        "have later ones. A model trained on this would count on marks that those classes don't "
-        "have yet, and seem more accurate than it is. To predict them today, set `as_of` to `now`."
-    )
-    return [Notice(code="as_of_not_reached", message=message)]
+    return [Message("as_of_not_reached", day=reached)]
 
 
-def standing_notices(rows: pl.DataFrame, target: str) -> list[Notice]:
+def standing_notices(rows: pl.DataFrame, target: str) -> list[Message]:
     counts = dict(rows.group_by("standing").len().rows())
     notices = []
     if waiting := counts.get(TO_PREDICT):
-        message = (
-            f"{target!r} is still to come in {counted(waiting, 'row')}, which training skips. "
-            "POST /v1/datasets/{id}/to-predict makes a dataset of them."
-        )
-        notices.append(Notice(code="rows_to_predict", message=message))
+        notices.append(Message("rows_to_predict", target=target, count=waiting))
     if others := [
-        f"{counts[name]:,} {why}" for name, why in _WHY_NO_FINAL.items() if name in counts
+        Message(f"standing.{name}", count=counts[name]) for name in _WITHOUT_FINAL if name in counts
     ]:
-        message = (
-            f"Some enrolments have no {target!r} and are neither learned from nor predicted: "
-            f"{', '.join(others)}."
-        )
-        notices.append(Notice(code="rows_without_final", message=message))
+        notices.append(Message("rows_without_final", target=target, others=others))
     return notices

@@ -18,6 +18,7 @@ from urllib.parse import quote
 import httpx
 
 from app.infra.errors import ScorecastError, UnavailableError
+from app.infra.messages.message import Message
 from app.infra.outbound import outbound_client, retry_after
 from app.infra.settings import MEGABYTE
 from app.services.gradebooks.connections import Access
@@ -57,16 +58,11 @@ class Answer:
         return 200 <= self.status < 300
 
 
-def refused(answer: Answer, action: str) -> ScorecastError:
-    advice = {
-        401: "It does not accept the token that it gave out.",
-        403: "Give the client that permission in the SIS, or check `scope_prefix`.",
-        404: "Check the connection's `base_url`, `gradebook_url` and `version`.",
-    }.get(answer.status, "Its log may say why.")
-    if 300 <= answer.status < 400:
-        advice = "Redirects are not followed, so give the connection the final address."
-    detail = f"The SIS answered {answer.status} when asked to {action}. {advice}"
-    return UnavailableError("sis_refused", detail, sis_status=answer.status)
+def refused(answer: Answer, action: Message) -> ScorecastError:
+    known = {401: "sis_advice.token", 403: "sis_advice.permission", 404: "sis_advice.address"}
+    other = "sis_advice.redirect" if 300 <= answer.status < 400 else "sis_advice.log"
+    advice = Message(known.get(answer.status, other))
+    return UnavailableError("sis_refused", sis_status=answer.status, action=action, advice=advice)
 
 
 class Sis:
@@ -99,8 +95,10 @@ class Sis:
         gradebook = connection.gradebook_url or re.sub("rostering(?=/v1p2$)", "gradebook", base)
         return gradebook.rstrip("/")
 
-    def call(self, method: str, url: str | httpx.URL, action: str, body: object = None) -> Answer:
-        """The first answer that trying again would not change. `action` words an error."""
+    def call(
+        self, method: str, url: str | httpx.URL, action: Message, body: object = None
+    ) -> Answer:
+        """The first answer that trying again would not change. An error names `action`."""
         for _ in range(3):
             answer = self._persist(action, lambda: self._signed(method, url, body))
             if answer.status != 401:
@@ -125,41 +123,48 @@ class Sis:
         else:
             form |= {"client_id": connection.client_id, "client_secret": secret}
         answer = self._persist(
-            "give a token", lambda: self._send("POST", connection.token_url, data=form, auth=auth)
+            Message("sis_action.token"),
+            lambda: self._send("POST", connection.token_url, data=form, auth=auth),
         )
         token = answer.body.get("access_token")
         if not (answer.is_success and isinstance(token, str) and re.fullmatch("[!-~]+", token)):
             error = answer.body.get("error")
             raise UnavailableError(
                 "sis_sign_in_failed",
-                f"The SIS gave no token: it answered {answer.status}"
-                f"{f' with {error}' if error in _OAUTH_ERRORS else ''}. Check the connection's "
-                "`token_url`, `client_id`, `client_secret`, `client_auth` and `scope_prefix`.",
+                status=answer.status,
+                reason=Message("list.aside", items=error) if error in _OAUTH_ERRORS else None,
             )
         life = _token_life(answer.body.get("expires_in"))
         self._token, self._renew_at = f"Bearer {token}", time.monotonic() + life * TOKEN_LIFE_USED
 
-    def _persist(self, action: str, send: Callable[[], Answer]) -> Answer:
+    def _persist(self, action: Message, send: Callable[[], Answer]) -> Answer:
         failures = rate_limits = 0
         while True:
             asked = None
             try:
                 answer = send()
             except (httpx.TransportError, httpx.DecodingError) as error:
-                outcome, failures = _word_failure(error), failures + 1
+                outcome, failures = _failure(error), failures + 1
             else:
                 if answer.status not in (408, 429) and (
                     answer.status < 500 or answer.status == 501
                 ):
                     return answer
-                outcome, asked = f"it answered {answer.status}", retry_after(answer.headers)
+                outcome, asked = (
+                    Message("sis_outcome.status", status=answer.status),
+                    retry_after(answer.headers),
+                )
                 rate_limits += answer.status == 429
                 failures += answer.status != 429
             tries = failures + rate_limits
             if asked is not None and asked > MAX_RETRY_AFTER_SECONDS:
-                raise _gave_up(action, f"{outcome} and asked for a wait of {asked:,.0f} seconds")
+                raise UnavailableError(
+                    "sis_unavailable.wait", action=action, outcome=outcome, seconds=asked
+                )
             if failures >= MAX_FAILURES or rate_limits >= MAX_RATE_LIMITS:
-                raise _gave_up(action, f"at the last of {tries} tries, {outcome}")
+                raise UnavailableError(
+                    "sis_unavailable.tries", action=action, outcome=outcome, tries=tries
+                )
             backoff = min(FIRST_WAIT_SECONDS * 2 ** (tries - 1), MAX_BACKOFF_SECONDS)
             time.sleep(backoff * random.uniform(0.75, 1.25) if asked is None else asked)
 
@@ -169,10 +174,7 @@ class Sis:
             for chunk in response.iter_bytes():
                 content += chunk
                 if len(content) > MAX_ANSWER_MB * MEGABYTE:
-                    raise UnavailableError(
-                        "sis_invalid_answer",
-                        f"The SIS sent an answer of over {MAX_ANSWER_MB} MB. Lower `page_size`.",
-                    )
+                    raise UnavailableError("sis_invalid_answer.size", megabytes=MAX_ANSWER_MB)
         body = None
         with suppress(ValueError, RecursionError):
             body = json.loads(content)
@@ -190,16 +192,13 @@ def open_sis(access: Access, *more_scopes: str) -> Iterator[Sis]:
         yield Sis(http, access, ["roster.readonly", "gradebook.readonly", *more_scopes])
 
 
-def _gave_up(action: str, why: str) -> ScorecastError:
-    return UnavailableError("sis_unavailable", f"The SIS did not {action}: {why}. Try again later.")
-
-
-def _word_failure(error: httpx.RequestError) -> str:
+def _failure(error: httpx.RequestError) -> Message:
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
-        return "its certificate was not trusted (SSL_CERT_FILE adds an authority)"
+        return Message("sis_outcome.certificate")
     if isinstance(error, httpx.TimeoutException):
-        return "it did not answer in time"
-    return "it could not be reached" if isinstance(error, httpx.ConnectError) else "it broke off"
+        return Message("sis_outcome.timeout")
+    is_unreachable = isinstance(error, httpx.ConnectError)
+    return Message("sis_outcome.unreachable" if is_unreachable else "sis_outcome.broke_off")
 
 
 def _token_life(expires_in: Any) -> float:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import httpx
 
 from app.infra.errors import ScorecastError, UnavailableError
+from app.infra.messages.message import Message
 from app.services.gradebooks.sis.client import Answer, Sis, refused
 
 # How often a collection is read from the start before its changing is taken for a fault.
@@ -23,11 +24,7 @@ def read_all(
     for _ in range(MAX_PASSES):
         if (parts := _read_once(sis, httpx.URL(url), table, keep, wishes)) is not None:
             return parts
-    raise UnavailableError(
-        "sis_incomplete",
-        f"In {MAX_PASSES} passes, the SIS's pages of {table} never added up to one whole list. "
-        "Either they kept changing, so try at a quieter time, or it does not page by `offset`.",
-    )
+    raise UnavailableError("sis_incomplete.pages", passes=MAX_PASSES, table=table)
 
 
 def _read_once(
@@ -38,7 +35,7 @@ def _read_once(
     wishes: Mapping[str, str],
 ) -> list[Part] | None:
     """None if the pages show that records were skipped or moved."""
-    action, size = f"list {table}", sis.connection.page_size
+    action, size = Message("sis_action.list", table=table), sis.connection.page_size
 
     def page_at(offset: int) -> httpx.URL:
         return url.copy_with(params={"limit": size, "offset": offset, **wishes})
@@ -82,11 +79,7 @@ def _records(answer: Answer, table: str) -> list[Record]:
     if not isinstance(records, list) or not all(
         isinstance(record, dict) and "sourcedId" in record for record in records
     ):
-        raise UnavailableError(
-            "sis_invalid_answer",
-            f"The SIS's answer is not a OneRoster list of {table}. Check the connection's "
-            "`base_url`, `gradebook_url` and `version`.",
-        )
+        raise UnavailableError("sis_invalid_answer.list", table=table)
     return records
 
 
@@ -107,5 +100,4 @@ def _same_server_link(answer: Answer, url: httpx.URL) -> httpx.URL | None:
 
 
 def _broke_off(answer: Answer, table: str) -> ScorecastError:
-    detail = f"The SIS answered {answer.status} part of the way through its {table}."
-    return UnavailableError("sis_incomplete", detail)
+    return UnavailableError("sis_incomplete.broke_off", status=answer.status, table=table)

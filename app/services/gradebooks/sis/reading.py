@@ -7,6 +7,7 @@ import polars as pl
 
 from app.engine.estimators.contract import Progress
 from app.infra.errors import ScorecastError
+from app.infra.messages.message import Message
 from app.services.gradebooks.gradebook import LAYOUTS, Source, empty_table, typed
 from app.services.gradebooks.sis.client import Sis
 from app.services.gradebooks.sis.paging import Record, read_all
@@ -32,7 +33,7 @@ def read_table(
 
     pages = read_all(sis, sis.address(table, of_class=of_class), table, keep, wishes)
     texts = pl.concat([keep([]), *pages], rechunk=True)
-    return typed(texts, sources, f"The SIS's {table}, record")
+    return typed(texts, sources, Message("place.sis", table=table))
 
 
 def read_tables(sis: Sis, tables: Sequence[str]) -> dict[str, pl.DataFrame]:

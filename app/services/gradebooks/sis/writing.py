@@ -1,6 +1,5 @@
 """Writes predictions into open classes, reading first so that a repeat changes nothing."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -10,7 +9,7 @@ import polars as pl
 
 from app.engine.estimators.contract import Progress
 from app.infra.errors import ConflictError, ScorecastError
-from app.infra.notices import Notice
+from app.infra.messages.message import Message
 from app.services.gradebooks.building.marks import GRADED, enrolments, read_results
 from app.services.gradebooks.building.scope import class_calendar, teachers_items
 from app.services.gradebooks.building.titles import key_of, mapped
@@ -25,17 +24,6 @@ CATEGORY = own_id("category")
 _RECORD_REFUSED = (400, 403, 404, 409, 412, 422, 423)
 _TABLES = ("academicSessions", "classes", "categories", "lineItems", "enrollments", "users")
 _COLLECTIONS = {"category": "categories", "lineItem": "lineItems", "result": "results"}
-_REASONS = {
-    "not_predicted": "The batch has no prediction for the row.",
-    "not_to_predict": "The enrolment was not waiting for its final when the dataset was made.",
-    "class_closed": "The class has ended, or the SIS no longer has it or its term.",
-    "not_enrolled": "The student is not in the class today.",
-    "already_graded": "The student has a final by now.",
-    "item_not_ours": "The class has a line item with this title that Scorecast did not make for "
-    "this model. Choose another `title`.",
-    "item_changed": "Someone deleted the predictions' line item, or moved it to another category.",
-    "result_not_ours": "Someone entered a result of their own in the predictions' line item.",
-}
 
 Fields = dict[str, Any]
 
@@ -58,7 +46,7 @@ def write_back(
         return writer.run(progress)
     except ScorecastError as error:
         if writer.report.written and not dry_run:
-            error.facts["written"] = writer.report.written
+            error.message.facts["written"] = writer.report.written
         raise
 
 
@@ -67,7 +55,7 @@ class _Writer:
         self._sis = sis
         self._predictions = predictions
         self._today = today
-        self._refusals: dict[tuple[str, str], list[int]] = defaultdict(list)
+
         self._has_category = False
         self.report = WriteBackReport(dry_run=dry_run, title=predictions.title)
 
@@ -81,18 +69,16 @@ class _Writer:
         for done, members in enumerate(classes):
             progress(0.3 + 0.7 * done / len(classes))
             self._write_class(members.to_dicts(), existing.get(members["item"][0]))
-        self.report.refusals = [
-            Refusal(code=code, detail=detail, rows=sorted(numbers))
-            for (code, detail), numbers in self._refusals.items()
-        ]
-        self.report.refused = sum(map(len, self._refusals.values()))
+        for refusal in self.report.refusals:
+            refusal.rows.sort()
+            self.report.refused += len(refusal.rows)
         return self.report
 
     def _keep(self, rows: pl.DataFrame, **reasons: pl.Expr) -> pl.DataFrame:
         """The rows to which none of the reasons applies. The others are reported."""
         for code, applies in reasons.items():
             if numbers := rows.filter(applies)["row"].to_list():
-                self._refusals[code, _REASONS[code]] += numbers
+                self._refuse(Message(code), numbers)
                 rows = rows.filter(~applies.fill_null(False))
         return rows
 
@@ -173,14 +159,20 @@ class _Writer:
         if existing is None or any(v is not None and existing[k] != v for k, v in wanted.items()):
             self._make_category()
             if answer := self._put("lineItem", first["item"], self._line_item(first)):
-                self._refuse("item", answer, [row["row"] for row in rows])
+                why = Message("sis_refused_item", status=answer.status)
+                self._refuse(why, [row["row"] for row in rows])
                 return
             self.report.line_items_written += 1
         for row in rows:
             if _is_unchanged(row):
                 self.report.unchanged += 1
             elif answer := self._put("result", row["id"], self._result(row)):
-                self._refuse("result", answer, [row["row"]])
+                id = (
+                    "sis_refused_result.invalid"
+                    if answer.status in (400, 422)
+                    else "sis_refused_result"
+                )
+                self._refuse(Message(id, status=answer.status), [row["row"]])
             else:
                 self.report.written += 1
 
@@ -188,25 +180,17 @@ class _Writer:
         ours = active(categories).filter(id=CATEGORY)
         self._has_category = not ours.is_empty()
         if ours["weight"].abs().sum():
-            raise ConflictError(
-                "category_has_weight",
-                f"In the SIS, the category {OWN_CATEGORY_TITLE!r} has a weight, so predictions "
-                "would count towards real grades. Set its weight to 0 there.",
-            )
+            raise ConflictError("category_has_weight", category=OWN_CATEGORY_TITLE)
         is_unsaid = ours["weight"].has_nulls() or (just_made and ours.is_empty())
         if is_unsaid or self._sis.connection.version == "1.1":
-            message = (
-                f"The SIS does not say what weight the category {OWN_CATEGORY_TITLE!r} has. Make "
-                "sure there that it does not count towards grades."
-            )
-            self.report.notices = [Notice(code="weight_unknown", message=message)]
+            self.report.notices = [Message("weight_unknown", category=OWN_CATEGORY_TITLE)]
 
     def _make_category(self) -> None:
         if self._has_category:
             return
         weight = {} if self._sis.connection.version == "1.1" else {"weight": 0}
         if answer := self._put("category", CATEGORY, {"title": OWN_CATEGORY_TITLE, **weight}):
-            raise refused(answer, "make a category")
+            raise refused(answer, Message("sis_action.category"))
         if not self.report.dry_run:
             # A SIS may give a new category a weight of its own choosing.
             categories = read_tables(self._sis, ["categories"])["categories"]
@@ -253,7 +237,10 @@ class _Writer:
         if self.report.dry_run:
             return None
         record = {"sourcedId": id, "status": "active", "dateLastModified": self._timestamp()}
-        action, url = f"store a {kind}", self._sis.address(_COLLECTIONS[kind], id)
+        action, url = (
+            Message("sis_action.store", kind=kind),
+            self._sis.address(_COLLECTIONS[kind], id),
+        )
         answer = self._sis.call("PUT", url, action, {kind: record | fields})
         if answer.is_success:
             return None
@@ -261,12 +248,11 @@ class _Writer:
             return answer
         raise refused(answer, action)
 
-    def _refuse(self, kind: str, answer: Answer, rows: list[int]) -> None:
-        what = "the class's line item" if kind == "item" else "the result"
-        detail = f"The SIS answered {answer.status} to {what}."
-        if kind == "result" and answer.status in (400, 422):
-            detail += " If it refuses them all, try the other `score_date_format`."
-        self._refusals[f"sis_refused_{kind}", detail] += rows
+    def _refuse(self, why: Message, rows: list[int]) -> None:
+        if earlier := next((each for each in self.report.refusals if each.detail == why), None):
+            earlier.rows += rows
+        else:
+            self.report.refusals.append(Refusal(code=why.code, detail=why, rows=rows))
 
 
 def _is_unchanged(row: Fields) -> bool:

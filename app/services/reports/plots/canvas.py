@@ -11,6 +11,7 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from app.infra.errors import InvalidInputError
+from app.infra.messages.wording import phrase
 
 INK, MUTED, FAINT = "#1c2733", "#566372", "#e3e7ec"
 # For the first and second version. Colour-blind eyes tell them apart, and so does grey print.
@@ -65,9 +66,7 @@ def _check_scale(figure: Figure) -> None:
     edges = (edge for axes in figure.axes for edge in axes.dataLim.extents)
     # An empty plot has infinite edges.
     if any(LARGEST_DRAWN < abs(edge) < math.inf for edge in edges):
-        raise InvalidInputError(
-            "number_too_large", f"Values beyond {LARGEST_DRAWN:g} can't be drawn. Rescale them."
-        )
+        raise InvalidInputError("number_too_large.plot", most=LARGEST_DRAWN)
 
 
 def shortened(text: str, length: int = 24) -> str:
@@ -86,6 +85,6 @@ def add_legend(figure: Figure, axes: Axes) -> None:
         figure.legend(handles, labels, loc="outside upper center", ncols=columns)
 
 
-def note_sample(axes: Axes, shown: int, total: int, what: str) -> None:
+def note_sample(axes: Axes, shown: int, total: int, id: str) -> None:
     if shown < total:
-        axes.set_title(f"{shown:,} of {total:,} {what}", loc="right", fontsize=9, color=MUTED)
+        axes.set_title(phrase(id, shown=shown, total=total), loc="right", fontsize=9, color=MUTED)

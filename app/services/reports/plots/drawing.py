@@ -5,9 +5,10 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
+from app.infra.messages.wording import phrase
 from app.services.reports.plots import forecasts, learning, outcomes
 from app.services.reports.plots.canvas import render
-from app.services.reports.plots.catalog import PLOTS, PlotName
+from app.services.reports.plots.catalog import PLOTS, PlotName, title_of
 from app.services.reports.plots.subject import PlotData
 from app.services.serving.forecasts.schemas import ForecastRequest
 from app.services.serving.forecasts.service import forecast_sent
@@ -34,13 +35,13 @@ def draw(plot: PlotName, subjects: Sequence[PlotData]) -> str:
     def fill(figure: Figure) -> None:
         _DRAW[plot](figure, having)
         if len(having) < len(subjects):
-            figure.suptitle(f"Only {having[0].label} has this plot", fontsize=10)
+            figure.suptitle(phrase("plot.only_one", version=having[0].label), fontsize=10)
 
-    return render(PLOTS[plot].title, fill)
+    return render(title_of(plot), fill)
 
 
 def draw_sent_series(request: ForecastRequest) -> str:
     (series,), (answer,) = forecast_sent(request)
     projection = forecasts.Projection("", series, answer, request.coverage)
     fill = partial(forecasts.draw_projections, projections=[projection], quantity="")
-    return render(PLOTS["forecast"].title, fill)
+    return render(title_of("forecast"), fill)

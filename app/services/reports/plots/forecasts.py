@@ -10,6 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from app.engine.arrays import IntArray
 from app.infra.errors import InvalidInputError
+from app.infra.messages.wording import phrase
 from app.predictors.artifact import Artifact
 from app.predictors.forecasts.answers import Series, SeriesForecast
 from app.predictors.forecasts.calendars import Calendar
@@ -74,7 +75,7 @@ def draw_projections(figure: Figure, projections: Sequence[Projection], quantity
     for index, one in enumerate(projections):
         actual, answer, colour = one.series.values[-MAX_PAST:], one.answer, COLOURS[index]
         marker = "o" if len(actual) <= MAX_MARKED else ""
-        name = None if index else "Actual"
+        name = None if index else phrase("plot.actual")
         axes.plot(one.past, actual, color=INK, marker=marker, markersize=4, label=name, zorder=3)
         axes.plot(one.past, answer["fitted"][-MAX_PAST:], ":", color=colour)
         # The forecast and its band open out from the latest value.
@@ -85,9 +86,9 @@ def draw_projections(figure: Figure, projections: Sequence[Projection], quantity
         )
         alone = len(projections) == 1
         marker = MARKERS[index] if len(ahead) <= MAX_MARKED else ""
-        name = "Forecast" if alone else one.label
+        name = phrase("plot.forecast") if alone else one.label
         axes.plot(ahead, values, color=colour, marker=marker, markersize=4, label=name)
-        name = f"{100 * one.coverage:.4g}% range" if alone else None
+        name = phrase("plot.range", percent=100 * one.coverage) if alone else None
         axes.fill_between(ahead, low, high, color=colour, alpha=0.16, linewidth=0, label=name)
     axes.set_ylabel(shortened(quantity, 32))
     _finish(figure, axes, projections[0])
@@ -100,7 +101,7 @@ def fit_error(figure: Figure, subjects: Sequence[PlotData]) -> None:
         axes.plot(one.past, errors, color=colour, marker=marker, markersize=4, label=one.label)
     axes.axhline(0, color=MUTED, linewidth=1)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set_ylabel("Relative error")
+    axes.set_ylabel(phrase("plot.relative_error"))
     _finish(figure, axes, projections[0])
 
 
@@ -114,9 +115,7 @@ def _projections(subjects: Sequence[PlotData]) -> list[Projection]:
         )
         projections.append(Projection.of(same))
     if len({(one.calendar.unit, len(one.calendar.parts)) for one in projections}) > 1:
-        raise InvalidInputError(
-            "not_comparable", "The two versions count their periods differently. Plot each alone."
-        )
+        raise InvalidInputError("not_comparable.periods")
     return projections
 
 
@@ -130,7 +129,7 @@ def _finish(figure: Figure, axes: Axes, projection: Projection) -> None:
     width = len(shortened(calendar.label(periods[-1])).encode()) + 3
     ticks = periods[:: -(-len(periods) // max(2, AXIS_LETTERS // width))]
     axes.set_xticks(ticks, [shortened(label) for label in calendar.labels(ticks)])
-    note_sample(axes, len(projection.past), len(series.values), "past values")
+    note_sample(axes, len(projection.past), len(series.values), "plot.latest_values")
     if series.id is not None and shortened(str(series.id), 32) != axes.get_ylabel():
         axes.set_title(shortened(str(series.id), 32), loc="left", fontsize=10)
     add_legend(figure, axes)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from app.infra.messages.wording import phrase
 from app.services.registry.schemas import PredictorVersion
 from app.services.reports.plots.canvas import (
     COLOURS,
@@ -42,23 +43,23 @@ def importance(figure: Figure, subjects: Sequence[PlotData]) -> None:
     # A lone bar should not fill the plot.
     spare = max(0, 4 - len(shown)) / 2
     axes.set_ylim(len(shown) - 0.4 + spare, -0.6 - spare)
-    axes.set_xlabel(f"Rise in {_error_name(subjects[0])}")
+    axes.set_xlabel(phrase(f"plot_rise.{subjects[0].version.task}"))
     axes.xaxis.set_major_locator(MaxNLocator(5))
     axes.tick_params(axis="y", length=0)
     axes.grid(False, axis="y")
-    note_sample(axes, len(shown), len(columns), "columns")
+    note_sample(axes, len(shown), len(columns), "plot.top_columns")
     add_legend(figure, axes)
 
 
 def fitness(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes = _curves(figure, subjects, "fitness")
-    axes.set(xlabel="Generation", ylabel="Best fitness")
+    axes.set(xlabel=phrase("plot.generation"), ylabel=phrase("plot.best_fitness"))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
 
 
 def loss(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes = _curves(figure, subjects, "loss")
-    axes.set(xlabel="Epoch", ylabel="Training loss")
+    axes.set(xlabel=phrase("plot.epoch"), ylabel=phrase("plot.training_loss"))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     low, high = axes.dataLim.intervaly
     if low > 0 and high > STEEP * low:
@@ -78,7 +79,7 @@ def _search(figure: Figure, subjects: Sequence[PlotData], plot: PlotName) -> Non
     for line in list(axes.lines):
         points = np.asarray(line.get_xydata())
         axes.plot(*points[points[:, 1].argmin()], "o", color=line.get_color())
-    axes.set(xlabel=plot.capitalize(), ylabel="Error")
+    axes.set(xlabel=phrase(f"plot_axis.{plot}"), ylabel=phrase("plot.error"))
     low, high = axes.dataLim.intervalx
     if low > 0 and high > STEEP * low:
         _use_log_scale(axes, "x")
@@ -101,7 +102,3 @@ def _use_log_scale(axes: Axes, which: str) -> None:
     # The usual labels are formulas, and formulas are switched off.
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter(NullFormatter())
-
-
-def _error_name(subject: PlotData) -> str:
-    return "RMSE" if subject.version.task == "regression" else "log loss"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from app.infra.messages.wording import phrase
 from app.services.registry.schemas import Version
 
 DEFAULT_HORIZON = 5
@@ -20,4 +21,4 @@ class PlotData:
 
     @property
     def label(self) -> str:
-        return f"version {self.version.version} ({self.version.algorithm})"
+        return phrase("plot.version", number=self.version.version, algorithm=self.version.algorithm)

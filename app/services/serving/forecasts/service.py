@@ -10,6 +10,8 @@ import numpy as np
 
 from app.engine.forecast.methods import Method
 from app.infra.errors import InvalidInputError
+from app.infra.messages.fields import as_notice
+from app.infra.messages.message import Message
 from app.infra.web.bodies import decode
 from app.predictors.forecasts.answers import (
     Series,
@@ -20,7 +22,7 @@ from app.predictors.forecasts.answers import (
     check_series,
     series_name,
 )
-from app.predictors.forecasts.periods import EXAMPLES, PeriodError, read_periods
+from app.predictors.forecasts.periods import PeriodError, read_periods
 from app.predictors.forecasts.spec import check_size
 from app.predictors.forecasts.timeline import Timeline, arrange
 from app.services.registry.cache import LoadedVersion
@@ -52,14 +54,15 @@ async def answer_version(loaded: LoadedVersion, body: bytes) -> bytes:
         request = decode(VersionForecastRequest, body)
         forecasts = forecaster.forecast(request.horizon, request.coverage, request.series)
         return msgspec.json.encode(
-            {"model": loaded.name, "version": loaded.number, "forecasts": forecasts}
+            {"model": loaded.name, "version": loaded.number, "forecasts": forecasts},
+            enc_hook=as_notice,
         )
 
     return await asyncio.to_thread(work)
 
 
 def _answer_sent(request: ForecastRequest) -> bytes:
-    return msgspec.json.encode({"forecasts": forecast_sent(request)[1]})
+    return msgspec.json.encode({"forecasts": forecast_sent(request)[1]}, enc_hook=as_notice)
 
 
 def forecast_sent(request: ForecastRequest) -> tuple[list[Series], list[SeriesForecast]]:
@@ -94,8 +97,7 @@ def _in_time_order(sent: Sequence[SentSeries], season_length: int | None) -> lis
             continue
         if len(one.periods) != len(values):
             raise InvalidInputError(
-                "invalid_periods",
-                f"There are {len(one.periods)} periods for {len(values)} values in {name}.",
+                "invalid_periods.count", periods=len(one.periods), values=len(values), series=name
             )
         if (key := tuple(one.periods)) not in known:
             known[key] = _timeline(key, season_length, name)
@@ -105,15 +107,16 @@ def _in_time_order(sent: Sequence[SentSeries], season_length: int | None) -> lis
 
 
 def _timeline(
-    periods: Sequence[str | int], season_length: int | None, name: str
+    periods: Sequence[str | int], season_length: int | None, name: Message
 ) -> tuple[Timeline, int]:
     """The periods' order, and the number of the latest."""
     try:
         calendar, numbers = read_periods([str(period) for period in periods], season_length)
     except PeriodError as error:
+        fault = Message("advice.periods", fault=error.message)
         raise InvalidInputError(
-            "invalid_periods", f"Period {error.index + 1} of {name}: {error}. {EXAMPLES}."
+            "invalid_periods.sent", place=error.index + 1, series=name, fault=fault
         ) from None
     owners = np.zeros_like(numbers)
-    timeline = arrange(calendar, numbers, owners, lambda _: name, "Send one value for each.")
+    timeline = arrange(calendar, numbers, owners, lambda _: name, "repeated_periods.sent")
     return timeline, int(numbers.max())

@@ -9,8 +9,7 @@ from app.engine.arrays import FloatArray
 from app.infra.errors import InvalidInputError, TooLargeError
 from app.predictors.inference.predictor import Predictor
 from app.services.serving.protocol.schemas import Datatype, InputTensor, TensorMetadata
-from app.services.serving.protocol.tensors import DTYPES, Array, read_arrays
-from app.tables.wording import listed, quoted
+from app.services.serving.protocol.tensors import DTYPES, Array, read_arrays, tensor_error
 
 # What 16 MB of FP32 holds. In one-byte types a small body would stand for gigabytes of cells.
 MAX_VALUES = 4 * 1024 * 1024
@@ -27,9 +26,11 @@ def count_rows(tensors: Sequence[InputTensor]) -> int:
     first = tensors[0]
     for tensor in tensors:
         if 0 in tensor.shape:
-            raise _wrong_shape(tensor, "which is empty")
+            raise tensor_error(tensor, "wrong_shape.empty")
         if tensor.shape[0] != first.shape[0]:
-            raise _wrong_shape(tensor, f"but {quoted(first.name)} has {first.shape[0]} rows")
+            raise tensor_error(
+                tensor, "wrong_shape.rows", first=first.name[:80], rows=first.shape[0]
+            )
     return first.shape[0]
 
 
@@ -38,7 +39,7 @@ def read_codes(
 ) -> FloatArray:
     """Codes (rows, features), by the rules that read the rows of /v1."""
     if sum(math.prod(tensor.shape) for tensor in tensors) > MAX_VALUES:
-        raise TooLargeError("too_many_values", f"A call takes up to {MAX_VALUES} values. Split it.")
+        raise TooLargeError("too_many_values", most=MAX_VALUES)
     arrays, features = read_arrays(tensors, binary), predictor.features
     names = [feature.name for feature in features]
     all_numbers = all(feature.type == "number" for feature in features)
@@ -66,13 +67,9 @@ def _columns(
     columns: dict[str, Array] = {}
     for tensor, array in zip(tensors, arrays, strict=True):
         if array.size != len(array):
-            raise _wrong_shape(
-                tensor,
-                f"but each of {listed(features)} needs its own tensor of shape [rows]. Only a "
-                "model whose features are all numbers takes a single [rows, features] tensor",
-            )
+            raise tensor_error(tensor, "wrong_shape.not_a_column", features=features)
         if tensor.name in columns:
-            raise InvalidInputError("invalid_tensor", f"Two inputs are {quoted(tensor.name)}.")
+            raise InvalidInputError("invalid_tensor.repeated", name=tensor.name[:80])
         columns[tensor.name] = array.ravel()
     return columns
 
@@ -85,8 +82,3 @@ def _with_exact_bounds(predictor: Predictor, codes: FloatArray, datatype: Dataty
         return codes
     with np.errstate(over="ignore"):
         return np.where(inside.astype(DTYPES[datatype]) == codes, inside, codes)
-
-
-def _wrong_shape(tensor: InputTensor, fault: str) -> InvalidInputError:
-    detail = f"The input {quoted(tensor.name)} has shape {tensor.shape}, {fault}."
-    return InvalidInputError("wrong_shape", detail)

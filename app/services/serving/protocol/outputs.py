@@ -5,6 +5,7 @@ from typing import Any
 
 import orjson
 
+from app.infra.messages.fields import as_notice
 from app.predictors.inference.predictor import Predictor, Scores
 from app.predictors.inference.warnings import Caution
 from app.services.serving.protocol.tensors import Array
@@ -47,7 +48,7 @@ def as_parameter(items: Sequence[object]) -> str:
 def _warnings_by_row(cautions: Sequence[Caution], rows: int) -> list[str]:
     texts = ["[]"] * rows
     for indices, warning in cautions:
-        alone = as_parameter([warning])
+        alone = as_parameter([as_notice(warning)])
         for index in indices.tolist():
             earlier = texts[index]
             texts[index] = alone if earlier == "[]" else f"{earlier[:-1]},{alone[1:]}"

@@ -7,6 +7,7 @@ import orjson
 from fastapi import Request, Response
 
 from app.infra.errors import InvalidInputError
+from app.infra.messages.fields import as_notice
 from app.infra.web.bodies import decode
 from app.services.registry.cache import LoadedVersion
 from app.services.serving.limits import check_bulk, checked_row_count
@@ -14,7 +15,6 @@ from app.services.serving.protocol.inputs import count_rows, read_codes
 from app.services.serving.protocol.outputs import as_parameter, cells_of, describe_outputs
 from app.services.serving.protocol.schemas import InferenceParameters, InferenceRequest
 from app.services.serving.protocol.tensors import to_binary
-from app.tables.wording import listed, quoted
 
 if sys.version_info < (3, 14):
     from app.services.serving.protocol.parsing import parse_request
@@ -58,7 +58,7 @@ class InferenceCall:
             "outputs": [outputs[name] for name in wanted],
         }
         # A client that asks for `value` alone must hear of them too.
-        if warnings := [warning for rows, warning in scores.cautions if len(rows)]:
+        if warnings := [as_notice(warning) for rows, warning in scores.cautions if len(rows)]:
             answer["parameters"] = {"warnings": as_parameter(warnings)}
         text = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
         if not chunks:
@@ -74,8 +74,7 @@ class InferenceCall:
         wanted = {}
         for output in self._request.outputs:
             if output.name not in names:
-                detail = f"There is no output {quoted(output.name)}. The model has {listed(names)}."
-                raise InvalidInputError("unknown_output", detail)
+                raise InvalidInputError("unknown_output", name=output.name[:80], names=names)
             choice = output.parameters.binary_data if output.parameters else None
             wanted[output.name] = by_default if choice is None else choice
         return wanted
@@ -84,12 +83,9 @@ class InferenceCall:
 def _json_length(http: Request, body: bytes) -> int:
     headers = dict(http.headers.raw)
     if headers.get(b"content-encoding", b"identity") != b"identity":
-        raise InvalidInputError("invalid_request", "Send the body without compression.")
+        raise InvalidInputError("invalid_request.compressed")
     if (declared := headers.get(JSON_LENGTH.lower().encode())) is None:
         return len(body)
     if not (declared.isdigit() and len(declared) < 20 and int(declared) <= len(body)):
-        detail = (
-            f"{JSON_LENGTH} must be the length of the JSON, and the body has {len(body)} bytes."
-        )
-        raise InvalidInputError("invalid_request", detail)
+        raise InvalidInputError("invalid_request.json_length", header=JSON_LENGTH, size=len(body))
     return int(declared)

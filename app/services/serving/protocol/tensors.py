@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from app.infra.errors import InvalidInputError
 from app.services.serving.protocol.schemas import Datatype, InputTensor
-from app.tables.wording import quoted
 
 DTYPES: dict[Datatype, str] = {
     "BOOL": "?",
@@ -37,11 +36,7 @@ def read_arrays(tensors: Sequence[InputTensor], binary: memoryview) -> list[Arra
     """Each tensor's cells, in its shape. A NaN, a tensor's only way to say missing, is None."""
     sizes = [t.parameters.binary_data_size if t.parameters else None for t in tensors]
     if (declared := sum(filter(None, sizes))) != len(binary):
-        raise InvalidInputError(
-            "invalid_tensor",
-            f"The inputs' binary_data_size adds up to {declared} bytes and {len(binary)} follow "
-            "the JSON. Inference-Header-Content-Length must give the length of the JSON.",
-        )
+        raise InvalidInputError("invalid_tensor.binary_size", declared=declared, sent=len(binary))
     arrays = []
     for tensor, size in zip(tensors, sizes, strict=True):
         if tensor.data is not None and size is None:
@@ -49,7 +44,7 @@ def read_arrays(tensors: Sequence[InputTensor], binary: memoryview) -> list[Arra
         elif tensor.data is None and size is not None:
             cells, binary = _from_binary(tensor, binary[:size]), binary[size:]
         else:
-            raise _invalid(tensor, "needs either `data` or the parameter `binary_data_size`")
+            raise tensor_error(tensor, "invalid_tensor.no_data")
         if (missing := cells != cells).any():
             cells = cells.astype(object)
             cells[missing] = None
@@ -75,15 +70,15 @@ def _packed(text: str) -> bytes:
 
 def _from_json(tensor: InputTensor, data: list[Any] | Array) -> Array:
     width = math.prod(tensor.shape[1:])
-    ragged = f"has shape {tensor.shape}, so each row of its data needs {width} values"
+
     if not isinstance(data, list):
         if data.shape[1:] not in ((), (width,)):
-            raise _invalid(tensor, ragged)
+            raise tensor_error(tensor, "invalid_tensor.ragged", width=width)
         _check_count(tensor, data.size)
         return data
     if data and isinstance(data[0], list):
         if any(not isinstance(row, list) or len(row) != width for row in data):
-            raise _invalid(tensor, ragged)
+            raise tensor_error(tensor, "invalid_tensor.ragged", width=width)
         data = list(chain.from_iterable(data))
     _check_count(tensor, len(data))
     return np.fromiter(data, object, len(data))
@@ -96,9 +91,8 @@ def _from_binary(tensor: InputTensor, data: memoryview) -> Array:
         return np.array(texts, object)
     dtype = np.dtype(DTYPES[tensor.datatype])
     if len(data) != (needed := math.prod(tensor.shape) * dtype.itemsize):
-        raise _invalid(
-            tensor,
-            f"has {len(data)} bytes, and {tensor.datatype} of shape {tensor.shape} takes {needed}",
+        raise tensor_error(
+            tensor, "invalid_tensor.bytes", size=len(data), datatype=tensor.datatype, needed=needed
         )
     return np.frombuffer(data, dtype)
 
@@ -110,18 +104,18 @@ def _split_texts(tensor: InputTensor, data: memoryview) -> list[str]:
         start = end + _LENGTH.size
         end = start + int.from_bytes(data[end:start], "little")
         if end > len(data):
-            raise _invalid(tensor, f"ends inside its element {len(texts) + 1}")
+            raise tensor_error(tensor, "invalid_tensor.cut_short", element=len(texts) + 1)
         try:
             texts.append(str(data[start:end], "utf-8"))
         except UnicodeDecodeError:
-            raise _invalid(tensor, f"is not UTF-8 in its element {len(texts) + 1}") from None
+            raise tensor_error(tensor, "invalid_tensor.not_utf8", element=len(texts) + 1) from None
     return texts
 
 
 def _check_count(tensor: InputTensor, count: int) -> None:
     if count != (needed := math.prod(tensor.shape)):
-        raise _invalid(tensor, f"has {count} values, and its shape {tensor.shape} takes {needed}")
+        raise tensor_error(tensor, "invalid_tensor.count", count=count, needed=needed)
 
 
-def _invalid(tensor: InputTensor, fault: str) -> InvalidInputError:
-    return InvalidInputError("invalid_tensor", f"The input {quoted(tensor.name)} {fault}.")
+def tensor_error(tensor: InputTensor, id: str, /, **facts: object) -> InvalidInputError:
+    return InvalidInputError(id, name=tensor.name[:80], shape=str(tensor.shape), **facts)

@@ -1,0 +1,112 @@
+"""A message is an id in the catalogue and the facts that fill it in. It holds no words."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+# Messages stay short however large the table is.
+MAX_LISTED = 20
+MAX_QUOTED = 40
+
+
+@dataclass
+class Cell:
+    """A fact that is someone's own data: erasure removes it, and low roles don't see it."""
+
+    text: str | None  # None once it is erased.
+
+    def __post_init__(self) -> None:
+        if self.text is not None and len(self.text) > MAX_QUOTED:
+            self.text = self.text[:MAX_QUOTED] + "…"
+
+
+class Message:
+    """A fact is a JSON value, a `Cell`, another message, or a list of these."""
+
+    def __init__(self, id: str, /, **facts: object) -> None:
+        self.id = id
+        self.facts = {name: _storable(fact) for name, fact in facts.items()}
+
+    @property
+    def code(self) -> str:
+        """Stable, for programs. Several ids may share it."""
+        return self.id.partition(".")[0]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Message) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        # Without the facts, so that no log holds a cell.
+        return f"Message({self.id!r})"
+
+
+def shortlist(items: Sequence[object]) -> Sequence[object] | Message:
+    """The first few items, and a count of the rest."""
+    if len(items) <= MAX_LISTED:
+        return items
+    return Message("list.more", items=items[:MAX_LISTED], count=len(items) - MAX_LISTED)
+
+
+def as_cells(texts: Iterable[str]) -> Sequence[object] | Message:
+    return shortlist([Cell(text) for text in texts])
+
+
+def with_messages(document: Any, change: Callable[[Message], object]) -> Any:
+    """A JSON document with each message in it changed."""
+    if isinstance(document, dict):
+        return {name: with_messages(value, change) for name, value in document.items()}
+    if isinstance(document, list | tuple):
+        return [with_messages(value, change) for value in document]
+    return change(document) if isinstance(document, Message) else document
+
+
+def without_cells(document: Any, is_erased: Callable[[str], bool]) -> Any:
+    """A JSON document whose messages no longer hold those cells."""
+
+    def cleared(fact: Any) -> Any:
+        if isinstance(fact, Message):
+            return Message(fact.id, **{name: cleared(each) for name, each in fact.facts.items()})
+        if isinstance(fact, list):
+            return [cleared(each) for each in fact]
+        is_theirs = isinstance(fact, Cell) and fact.text is not None and is_erased(fact.text)
+        return Cell(None) if is_theirs else fact
+
+    return with_messages(document, cleared)
+
+
+def to_stored(document: Any) -> Any:
+    """Plain JSON: a message is {"message_id", "facts"}, and a cell among its facts is {"cell"}."""
+
+    def stored(fact: Any) -> Any:
+        if isinstance(fact, Message):
+            facts = {name: stored(each) for name, each in fact.facts.items()}
+            return {"message_id": fact.id, "facts": facts}
+        if isinstance(fact, list):
+            return [stored(each) for each in fact]
+        return {"cell": [fact.text]} if isinstance(fact, Cell) else fact
+
+    return with_messages(document, stored)
+
+
+def from_stored(document: Any) -> Any:
+    # A user's headers can be keys too, but never of an object or a list.
+    match document:
+        case {"message_id": str(id), "facts": dict(facts)}:
+            return Message(id, **{name: from_stored(each) for name, each in facts.items()})
+        case {"cell": [text]}:
+            return Cell(text)
+        case dict():
+            return {name: from_stored(value) for name, value in document.items()}
+        case list():
+            return [from_stored(value) for value in document]
+    return document
+
+
+def _storable(fact: object) -> Any:
+    if fact is None or isinstance(fact, str | int | float | dict | Cell | Message):
+        return fact
+    # Not a subclass: a database's URL is a tuple, and only its text hides the password.
+    if isinstance(fact, list | tuple) and type(fact) in (list, tuple):
+        return [_storable(each) for each in fact]
+    # A numpy scalar, or else a path, an address or a library's error.
+    return fact.item() if hasattr(fact, "item") else str(fact)
