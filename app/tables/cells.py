@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Cell
-from app.tables.columns import match_key
+from app.tables.keys import match_key
 from app.tables.vocabulary import NO_SCORE, NO_VALUE, PROGRAM_NULLS, SIGNS_OF_NUMBER, UNITS
 
 DecimalMark = Literal[".", ","]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from app.tables.cells import is_minus, read_label
-from app.tables.columns import match_key
+from app.tables.keys import match_key
 from app.tables.profiling import grade_scale, level_counts
 from app.tables.vocabulary import NO_GRADE, NO_VALUE, PROGRAM_NULLS
 

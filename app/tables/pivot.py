@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
 from app.infra.settings import Settings
-from app.tables.columns import Column, find_column
+from app.tables.columns import Column
 from app.tables.grid import check_size
+from app.tables.headers import find_column
 from app.tables.inference.roles import header_role
 from app.tables.layout.header import column_names
 from app.tables.options import ReadOptions

@@ -5,7 +5,8 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from app.tables.columns import MAX_LEVELS, Column, ColumnRole, ColumnType, Level, match_key
+from app.tables.columns import MAX_LEVELS, Column, ColumnRole, ColumnType, Level
+from app.tables.keys import match_key
 from app.tables.vocabulary import GRADE_SCALES, UNFINISHED
 
 

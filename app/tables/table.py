@@ -13,14 +13,9 @@ from numpy.typing import NDArray
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
 from app.tables.cells import CellError, is_no_score, read_number
-from app.tables.columns import (
-    Column,
-    ColumnType,
-    find_column,
-    match_headers,
-    match_key,
-    renamed_columns,
-)
+from app.tables.columns import Column, ColumnType, renamed_columns
+from app.tables.headers import find_column, match_headers
+from app.tables.keys import match_key
 from app.tables.labels import merge_spellings, number_labels, read_labels
 from app.tables.options import Source
 from app.tables.profiling import profile
@@ -163,7 +158,7 @@ def stack(tables: Sequence[Table]) -> Table:
     aligned, notices = [], []
     for table in tables:
         match = match_headers(names, table.names)
-        aligned.append(table.renamed({header: name for name, header in match.found.items()}))
+        aligned.append(table.renamed(match.renames))
         names += [name for name in aligned[-1].names if name not in match.found]
         notices += match.notices
     types = [{column.name: column for column in table.columns} for table in aligned]

@@ -14,7 +14,7 @@ from app.predictors.artifact import Artifact
 from app.predictors.forecasts.answers import Series, SeriesForecast, answer, check_horizon
 from app.predictors.forecasts.calendars import Calendar
 from app.predictors.forecasts.spec import check_size
-from app.tables.columns import match_key
+from app.tables.keys import match_key
 
 
 @dataclass(frozen=True)

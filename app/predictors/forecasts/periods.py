@@ -13,7 +13,7 @@ from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Cell
 from app.predictors.forecasts.calendars import FIRST_MONDAY, WEEKS_IN_YEAR, Calendar, Unit
 from app.tables import vocabulary
-from app.tables.columns import match_key
+from app.tables.keys import match_key
 from app.tables.vocabulary import SEASONS
 
 MONTHS = [month.title() for month in vocabulary.MONTHS]

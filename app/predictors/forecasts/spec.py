@@ -9,7 +9,9 @@ from app.engine.estimators.contract import invalid_params
 from app.engine.forecast.methods import Method
 from app.engine.forecast.params import MAX_SEASON_LENGTH, PARAMS, ForecastAlgorithm, SeasonLength
 from app.infra.errors import InvalidInputError, TooLargeError
-from app.tables.columns import Column, find_column, match_key
+from app.tables.columns import Column
+from app.tables.headers import find_column
+from app.tables.keys import match_key
 
 MAX_SERIES = 50_000
 MAX_TOTAL_POINTS = 1_000_000

@@ -13,7 +13,7 @@ from app.predictors.forecasts.calendars import Calendar
 from app.predictors.forecasts.periods import PeriodError, read_periods
 from app.predictors.forecasts.spec import Roles
 from app.predictors.forecasts.timeline import arrange
-from app.tables.columns import match_key
+from app.tables.keys import match_key
 from app.tables.row_lists import row_list
 from app.tables.table import Table
 

@@ -15,8 +15,9 @@ from app.infra.messages.message import Message, from_stored, to_stored
 from app.infra.messages.wording import word
 from app.predictors.inference.predictor import DEFAULT_COVERAGE, Predictor, Scores
 from app.predictors.inference.warnings import Caution
-from app.predictors.inputs.alignment import empty_features
-from app.predictors.inputs.extraction import Problems, align, read_codes
+from app.predictors.inputs.alignment import FeatureLayout, empty_features, locate_in_table
+from app.predictors.inputs.extraction import Problems, read_codes
+from app.tables.headers import HeaderMatch
 from app.tables.table import Table
 
 TOP_REASONS = 3
@@ -36,7 +37,7 @@ class ScoredTable:
     """
 
     frame: pl.DataFrame
-    notices: list[Message]
+    match: HeaderMatch
 
 
 def score_table(
@@ -49,8 +50,8 @@ def score_table(
     progress: Progress = no_progress,
 ) -> ScoredTable:
     """Raises InvalidInputError if a feature is absent or wholly empty."""
-    table, notices = align(table, predictor.features, [], columns)
-    codes, problems = read_filled_codes(predictor, table)
+    layout = locate_in_table(table.names, predictor.features, predictor.reader.id_names, columns)
+    codes, problems = read_filled_codes(table, layout)
     cost = predictor.explain_cost if explain else predictor.cost
     step = min(max(STEP_COST // max(cost, 1), 1), MAX_STEP_ROWS)
     parts = []
@@ -59,16 +60,16 @@ def score_table(
         progress(min(1.0, (start + step) / len(codes)))
     errors = _spread(len(codes), np.array([*problems]), _stored(problems.values()))
     frame = pl.concat(parts).select(pl.when(errors.is_null()).then(pl.all()).name.keep())
-    return ScoredTable(frame.with_columns(errors.alias("error")), notices)
+    return ScoredTable(frame.with_columns(errors.alias("error")), layout.match)
 
 
-def read_filled_codes(predictor: Predictor, table: Table) -> tuple[FloatArray, Problems]:
-    """Codes of an aligned table, unless a feature that training relied on is wholly empty."""
-    codes, problems = read_codes(table, predictor.features)
+def read_filled_codes(table: Table, layout: FeatureLayout) -> tuple[FloatArray, Problems]:
+    """The codes, unless a feature that training relied on is wholly empty."""
+    codes, problems = read_codes(table, layout.places)
     unfilled = np.asarray(np.isnan(codes).all(axis=0))
     empty = [
         feature.name
-        for feature, blank in zip(predictor.features, unfilled, strict=True)
+        for (feature, _, _), blank in zip(layout.places, unfilled, strict=True)
         if blank and not feature.is_mostly_blank
     ]
     # A lone row's bad cell is that row's error.

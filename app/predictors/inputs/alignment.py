@@ -1,53 +1,80 @@
-"""Whether a new table has what a model needs, going by its headers and profiles alone."""
+"""Where a model's features are among the headers of a table or a row."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
-from app.predictors.inputs.coding import NamedColumn, headers_of
 from app.predictors.inputs.features import Feature
-from app.tables.columns import Column, HeaderMatch, match_headers
+from app.tables.columns import Column
+from app.tables.headers import HeaderMatch, NamedColumn, match_headers
 
 
-def match_features(
-    headers: Sequence[str],
+class Place(NamedTuple):
+    """The headers that a feature is read from."""
+
+    feature: Feature
+    own: str | None
+    parts: list[str]  # those of a recipe's deduction, if all of them are there
+
+
+class FeatureLayout(NamedTuple):
+    places: list[Place]
+    match: HeaderMatch
+
+    @property
+    def absent(self) -> list[Feature]:
+        return [place.feature for place in self.places if place.own is None and not place.parts]
+
+
+def locate_features(
+    headers: Collection[str],
     features: Sequence[Feature],
-    others: Sequence[NamedColumn],
-    mapping: Mapping[str, str] | None,
-) -> HeaderMatch:
-    """Raises `missing_feature`, suggesting a mapping. `others` are wanted, but may be absent."""
-    wanted = [*(feature.source for feature in features), *others]
-    parts = [c for f in features if (d := f.source.deduction) for c in d.columns]
-    names = list(dict.fromkeys(each.name for each in [*wanted, *parts]))
-    match = match_headers(names, headers, mapping)
-    renames = {header: name for name, header in match.found.items()}
-    renamed = [renames.get(header, header) for header in headers]
-    absent = [
-        feature
-        for feature in features
-        if feature.name not in match.found
-        and not (feature.coding and headers_of(feature.coding, renamed))
-    ]
-    if absent:
-        lacking = {feature.name for feature in absent}
-        guesses = {header: name for header, name in match.suggestions.items() if name in lacking}
+    others: Sequence[str | NamedColumn] = (),
+    mapping: Mapping[str, str] | None = None,
+) -> FeatureLayout:
+    """`others` are wanted too, but may be absent."""
+    deductions = [f.coding.deduction if f.coding else None for f in features]
+    parts = [part for each in deductions if each for part in each.columns]
+    match = match_headers(
+        [*(f.coding or f.name for f in features), *parts, *others], headers, mapping
+    )
+    places = []
+    for feature, deduction in zip(features, deductions, strict=True):
+        found = [match.found.get(part.name, "") for part in deduction.columns] if deduction else []
+        places.append(Place(feature, match.found.get(feature.name), found if all(found) else []))
+    return FeatureLayout(places, match)
+
+
+def locate_in_table(
+    headers: Collection[str],
+    features: Sequence[Feature],
+    others: Sequence[str | NamedColumn] = (),
+    mapping: Mapping[str, str] | None = None,
+) -> FeatureLayout:
+    """Raises `missing_feature`, suggesting a mapping."""
+    layout = locate_features(headers, features, others, mapping)
+    if layout.absent:
+        lacking = [feature.name for feature in layout.absent]
+        guesses = replace(layout.match, missing=lacking).suggestions
         as_json = json.dumps(guesses, ensure_ascii=False)
         raise InvalidInputError(
             "missing_feature.dataset",
-            ways=[feature.source.describe() for feature in absent],
+            ways=[feature.source.describe() for feature in layout.absent],
             guess=Message("advice.mapping", mapping=as_json) if guesses else None,
-            columns=[feature.name for feature in absent],
+            columns=lacking,
             suggested_columns=guesses,
         )
-    return match
+    return layout
 
 
 def check_scorable(
     columns: Sequence[Column], features: Sequence[Feature], mapping: Mapping[str, str] | None
 ) -> None:
     """Raise `missing_feature` or `empty_feature` before a job is queued."""
-    found = match_features([column.name for column in columns], features, [], mapping).found
+    found = locate_in_table([column.name for column in columns], features, (), mapping).match.found
     blank = {column.name for column in columns if not column.distinct}
     # A recipe's input may be given by other columns, or by a word such as "none".
     plain = [f for f in features if not (f.source.answers or f.source.deduction or f.is_tick_box)]

@@ -1,57 +1,21 @@
 """How raw answers become a model's inputs. A recipe declares it and the artifact keeps it."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from functools import cached_property
 from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.engine.arrays import FloatArray
-from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Cell, Message
 from app.tables.cells import CellError, read_label, read_number
-from app.tables.columns import loose_key, match_key
-from app.tables.vocabulary import UNITS
+from app.tables.headers import NamedColumn, match_headers
+from app.tables.keys import loose_key, match_key
 
 Count = TypeVar("Count", float, FloatArray)
 
 YES = frozenset({"yes", "y", "true", "1", "是", "有", "√", "✓"})
 NO = frozenset({"no", "n", "false", "0", "否", "无", "無", "不是", "没有", "沒有", "×"})
-
-_BRACKETED = re.compile(r"[(\[【]([^()\[\]【】]*)[)\]】]")
-
-
-class NamedColumn(BaseModel):
-    """A column that goes by several headers."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    name: str
-    headers: tuple[str, ...] = Field((), description="Other headers that mean this column.")
-
-    def find(self, headers: Collection[str]) -> str | None:
-        """The one of `headers` that means this column. Raises if two fit equally well.
-
-        Headers are read as they are, then without spaces and punctuation, then also without a
-        unit or a note in brackets. In each reading the column's own name comes first.
-        """
-        spellings = {match_key(header): header for header in headers}
-        for name_key, header_key in (
-            (match_key, match_key),
-            (_unbracketed, _unbracketed),
-            (loose_key, _bare),
-        ):
-            known: dict[str, list[str]] = {}
-            for header in spellings.values():
-                known.setdefault(header_key(header), []).append(header)
-            for name in (self.name, *self.headers):
-                found = known.get(name_key(name), [])
-                if len(found) > 1:
-                    raise InvalidInputError("ambiguous_column", headers=found, column=self.name)
-                if found:
-                    return found[0]
-        return None
 
 
 class Deduction(BaseModel):
@@ -95,12 +59,11 @@ class Input(NamedColumn):
                 "invalid_value.answer", cell=Cell(cell), answers=[*self.answers]
             ) from None
 
-    def find_parts(self, headers: Sequence[str]) -> list[str]:
-        """The headers of the deduction's columns, if every one of them is there."""
-        if self.deduction is None:
-            return []
-        found = [column.find(headers) for column in self.deduction.columns]
-        return [] if None in found else [header for header in found if header is not None]
+    def locate(self, headers: Collection[str]) -> list[str]:
+        """Its own header, and its deduction's if all of those are there."""
+        parts = match_headers(self.deduction.columns if self.deduction else (), headers)
+        own = self.find(headers)
+        return ([] if own is None else [own]) + ([] if parts.missing else [*parts.found.values()])
 
     def describe(self) -> Message:
         """The ways in which this input may be given."""
@@ -136,21 +99,3 @@ def read_yes_no(cell: object) -> float | None:
     if read_label(cell) is None:
         return None
     raise CellError("invalid_value.yes_no", cell=Cell(str(label)))
-
-
-def _unbracketed(header: str) -> str:
-    """`Strength (28 d)` gives "strength28d"."""
-    return loose_key(_BRACKETED.sub(r" \1 ", match_key(header)))
-
-
-def _bare(header: str) -> str:
-    """`Fineness (%)`, `fineness/%` and `fineness %` give "fineness"."""
-    name, *after = _BRACKETED.sub(" ", match_key(header)).replace("%", " ").split("/")
-    units = filter(None, map(str.strip, after))
-    return loose_key(name if all(unit in UNITS or unit.isdigit() for unit in units) else header)
-
-
-def headers_of(source: Input, headers: Sequence[str]) -> list[str]:
-    """The headers that an input is read from: its own, and those of its deduction."""
-    own = source.find(headers)
-    return ([] if own is None else [own]) + source.find_parts(headers)

@@ -1,14 +1,14 @@
 """A table's columns to codes, by the same rules as JSON rows but a column at a time."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
 
 from app.engine.arrays import FloatArray
 from app.infra.messages.message import Message
-from app.predictors.inputs.alignment import match_features
-from app.predictors.inputs.coding import NamedColumn, read_yes_no
+from app.predictors.inputs.alignment import Place, locate_features
+from app.predictors.inputs.coding import read_yes_no
 from app.predictors.inputs.features import LARGEST_NUMBER, Feature, checked
 from app.predictors.inputs.target import Target
 from app.tables.cells import CellError
@@ -18,38 +18,34 @@ from app.tables.table import Table
 Problems = dict[int, Message]
 
 
-def align(
-    table: Table,
-    features: Sequence[Feature],
-    others: Sequence[NamedColumn],
-    mapping: Mapping[str, str] | None = None,
-) -> tuple[Table, list[Message]]:
-    """Give a new table the model's headers. `others` are wanted too, but may be absent."""
-    match = match_features(table.names, features, others, mapping)
-    return table.renamed({header: name for name, header in match.found.items()}), match.notices
-
-
-def read_codes(table: Table, features: Sequence[Feature]) -> tuple[FloatArray, Problems]:
-    """Codes (m, f) of an aligned table, and each unreadable row's first problem."""
-    codes = np.empty((len(features), table.row_count))
+def read_codes(table: Table, places: Sequence[Place]) -> tuple[FloatArray, Problems]:
+    """Codes (m, f), and each unreadable row's first problem."""
+    codes = np.empty((len(places), table.row_count))
     problems: Problems = {}
-    for index, feature in enumerate(features):
-        codes[index], found = read_feature(table, feature)
+    for index, place in enumerate(places):
+        codes[index], found = read_place(table, place)
         problems = found | problems if found else problems
     return codes.T, problems
 
 
 def read_feature(table: Table, feature: Feature) -> tuple[FloatArray, Problems]:
+    return read_place(
+        table,
+        locate_features(table.names if feature.coding else [feature.name], [feature]).places[0],
+    )
+
+
+def read_place(table: Table, place: Place) -> tuple[FloatArray, Problems]:
     """One feature's codes (m,), NaN where a cell is unreadable."""
+    feature, header, parts = place
     source = feature.coding
-    header = feature.name if source is None else source.find(table.names)
     if header is None:
         codes, problems = np.full(table.row_count, np.nan), Problems()
     elif feature.levels or (source and source.answers):
         codes, problems = read_words(table, header, feature.read)
     else:
         codes, problems = read_numbers(table, header)
-    if source and source.deduction and (parts := source.find_parts(table.names)):
+    if source and source.deduction and parts:
         needed, yeses = np.isnan(codes), np.zeros(table.row_count)
         for part in parts:
             answers, found = read_words(table, part, read_yes_no)

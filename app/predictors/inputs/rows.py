@@ -12,15 +12,14 @@ from numpy.typing import NDArray
 
 from app.engine.arrays import FloatArray
 from app.infra.errors import InvalidInputError
+from app.predictors.inputs.alignment import Place, locate_features
 from app.predictors.inputs.coding import read_yes_no
 from app.predictors.inputs.compact import CompactDecoder, CompactRows
 from app.predictors.inputs.features import LARGEST_NUMBER, Feature
 from app.tables.cells import CellError, read_label
-from app.tables.columns import match_key
+from app.tables.headers import match_headers
 
 Row = Mapping[str, object]
-# For each feature: the key that holds it, and the keys of its deduction.
-_Layout = list[tuple[str | None, list[str]]]
 
 
 class RowReader:
@@ -30,6 +29,7 @@ class RowReader:
         self._features = features
         self._names = [feature.name for feature in features]
         self._id_column = id_column
+        self.id_names = [] if id_column is None else [id_column]
         worded = [j for j, f in enumerate(features) if f.levels or f.source.answers]
         plain = [j for j in range(len(features)) if j not in worded]
         self._columns = [self._names[j] for j in plain + worded]
@@ -50,9 +50,8 @@ class RowReader:
         # A deduction may need keys that are not features.
         if any(feature.source.deduction for feature in self._features):
             return None
-        ids = [] if self._id_column is None else [self._id_column]
         try:
-            return CompactDecoder(self._columns + ids)
+            return CompactDecoder(self._columns + self.id_names)
         except ValueError:
             return None
 
@@ -82,7 +81,7 @@ class RowReader:
         if not _all_usable(codes):
             unusual = list(range(len(rows)))
         if unusual:
-            layouts: dict[tuple[str, ...], _Layout] = {}
+            layouts: dict[tuple[str, ...], list[Place]] = {}
             codes[unusual] = [self._read_cells(rows[i], i + 1, layouts) for i in unusual]
         return codes
 
@@ -113,9 +112,7 @@ class RowReader:
             key = name
             if name not in row:
                 if (present := tuple(row)) not in keys:
-                    keys[present] = next(
-                        (k for k in present if match_key(k) == match_key(name)), name
-                    )
+                    keys[present] = match_headers([name], present).found.get(name, name)
                 key = keys[present]
             try:
                 ids.append(read_label(row.get(key)))
@@ -124,12 +121,12 @@ class RowReader:
         return ids
 
     def _read_cells(
-        self, row: Row, number: int, layouts: dict[tuple[str, ...], _Layout]
+        self, row: Row, number: int, layouts: dict[tuple[str, ...], list[Place]]
     ) -> list[float]:
         if (keys := tuple(row)) not in layouts:
             layouts[keys] = self._locate(row, number)
         codes = []
-        for feature, (key, parts) in zip(self._features, layouts[keys], strict=True):
+        for feature, key, parts in layouts[keys]:
             try:
                 code = np.nan if key is None else feature.read(row[key])
                 if parts and np.isnan(code) and (deduction := feature.source.deduction):
@@ -142,26 +139,16 @@ class RowReader:
             codes.append(code)
         return codes
 
-    def _locate(self, row: Row, number: int) -> _Layout:
-        folded: dict[str, str] = {}
-        layout: _Layout = []
-        for feature in self._features:
-            if feature.coding is not None:
-                layout.append((feature.coding.find(row), feature.coding.find_parts(list(row))))
-            elif feature.name in row:
-                layout.append((feature.name, []))
-            else:
-                folded = folded or {match_key(key): key for key in row}
-                layout.append((folded.get(match_key(feature.name)), []))
-        absent = [f for f, place in zip(self._features, layout, strict=True) if place == (None, [])]
-        if absent:
+    def _locate(self, row: Row, number: int) -> list[Place]:
+        layout = locate_features(row, self._features)
+        if layout.absent:
             raise InvalidInputError(
                 "missing_feature.row",
                 row=number,
-                ways=[f.source.describe() for f in absent],
-                columns=[feature.name for feature in absent],
+                ways=[feature.source.describe() for feature in layout.absent],
+                columns=[feature.name for feature in layout.absent],
             )
-        return layout
+        return layout.places
 
 
 def _getter(names: Sequence[str]) -> Callable[[Row], Sequence[Any]]:

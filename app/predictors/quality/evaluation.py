@@ -12,13 +12,14 @@ from app.infra.messages.message import Message
 from app.predictors.artifact import Artifact
 from app.predictors.inference.predictor import DEFAULT_COVERAGE, Predictor
 from app.predictors.inference.scoring import read_filled_codes
-from app.predictors.inputs.coding import NamedColumn
-from app.predictors.inputs.extraction import align, read_actual
+from app.predictors.inputs.alignment import locate_in_table
+from app.predictors.inputs.extraction import read_actual
 from app.predictors.inputs.features import UNSEEN
 from app.predictors.quality.assessment import Outcomes
 from app.predictors.quality.reference import ReferenceData
 from app.predictors.quality.report import Performance, ReportPart, ThresholdRow
 from app.predictors.training.folds import first_alike
+from app.tables.headers import NamedColumn
 from app.tables.row_lists import row_list
 from app.tables.table import Table
 
@@ -55,19 +56,20 @@ def evaluate(
         Predictor.from_artifact(artifact),
         ReferenceData.from_arrays(artifact.arrays),
     )
-    target, id_column = predictor.target, predictor.id_column
-    goal = NamedColumn(name=target.name, headers=target.headers)
-    wanted = [goal] if id_column is None else [goal, NamedColumn(name=id_column)]
-    table, notices = align(table, predictor.features, wanted, columns)
+    target = predictor.target
     # Only a recipe's target goes by other headers.
-    header = goal.find([name for name in table.names if goal.headers or name == goal.name])
+    goal = NamedColumn(name=target.name, headers=target.headers) if target.headers else target.name
+    wanted = [goal, *predictor.reader.id_names]
+    layout = locate_in_table(table.names, predictor.features, wanted, columns)
+    notices, found = layout.match.notices, layout.match.found
+    header, id_header = found.get(target.name), found.get(predictor.id_column or "")
     actual = (
         np.full(table.row_count, np.nan) if header is None else read_actual(table, target, header)
     )
     if np.isnan(actual).all():
         raise InvalidInputError("missing_target", column=target.name)
-    codes, problems = read_filled_codes(predictor, table)
-    ids = table.labels(id_column) if id_column is not None and id_column in table.names else None
+    codes, problems = read_filled_codes(table, layout)
+    ids = None if id_header is None else table.labels(id_header)
 
     usable = ~np.isnan(actual) & ~((actual == UNSEEN) & bool(target.classes))
     seen = usable & reference.trained_on(codes, actual, None if ids is None else ids.to_list())

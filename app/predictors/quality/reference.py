@@ -11,7 +11,7 @@ from scipy.special import bdtrc, chdtrc
 
 from app.engine.arrays import BoolArray, FloatArray
 from app.predictors.inputs.features import Feature
-from app.tables.columns import match_key
+from app.tables.keys import match_key
 
 BINS = 10
 Hashes = NDArray[np.uint64]

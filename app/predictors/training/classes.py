@@ -7,7 +7,7 @@ from app.infra.messages.message import Cell, as_cells
 from app.predictors.inputs.target import FAIL
 from app.predictors.training.spec import TrainingSpec
 from app.tables.cells import read_label
-from app.tables.columns import match_key
+from app.tables.keys import match_key
 
 FAILING = (
     *(FAIL, "failed", "failure"),

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
-from app.predictors.inputs.coding import Coding, Input, headers_of
+from app.predictors.inputs.coding import Coding, Input
 from app.predictors.inputs.features import LARGEST_NUMBER
 from app.predictors.quality.report import Exclusion
 from app.predictors.training.spec import TrainingSpec
-from app.tables.columns import Column, find_column, match_headers, match_key
+from app.tables.columns import Column
+from app.tables.headers import find_column, match_headers
+from app.tables.keys import match_key
 
 _UNUSABLE = ("id", "text", "date", "empty")
 
@@ -47,7 +49,7 @@ def select_features(
     _check_named(wanted, dropped, columns, target)
     wanted = wanted or [each.name for each in inputs]
     coded = {each.name: each for each in inputs if each.name in wanted and each.name not in dropped}
-    absent = [each for each in coded.values() if not headers_of(each, headers)]
+    absent = [each for each in coded.values() if not each.locate(headers)]
     if absent:
         raise InvalidInputError(
             "missing_feature.recipe",
@@ -55,7 +57,7 @@ def select_features(
             columns=[each.name for each in absent],
         )
 
-    consumed = {target} | {header for each in inputs for header in headers_of(each, headers)}
+    consumed = {target} | {header for each in inputs for header in each.locate(headers)}
     others = [name for name in headers if name not in consumed and name not in wanted]
     later = {} if future is None else match_headers(headers, list(future)).found
     names, excluded = [], []
@@ -66,7 +68,7 @@ def select_features(
         elif name not in wanted:
             why = _left_out(columns[name], roles, named=bool(wanted))
         if why is None and future is not None:
-            sources = headers_of(coded[name], list(future)) if name in coded else []
+            sources = coded[name].locate(list(future)) if name in coded else []
             sources = sources or ([later[name]] if name in later else [])
             why = _unfilled([future[header] for header in sources])
         if why is None:

@@ -14,7 +14,7 @@ from app.infra.errors import InvalidInputError
 from app.predictors.quality.reference import fingerprints
 from app.predictors.training.planning import MIN_ROWS, Plan
 from app.predictors.training.spec import TrainingSpec
-from app.tables.columns import match_key
+from app.tables.keys import match_key
 from app.tables.table import Table
 from app.tables.vocabulary import SEASONS
 

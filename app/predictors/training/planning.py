@@ -17,7 +17,9 @@ from app.predictors.training.classes import check_classes, resolve_positive
 from app.predictors.training.feature_selection import FeatureSelection, select_features
 from app.predictors.training.spec import TrainingSpec
 from app.tables.cells import CellError, read_number
-from app.tables.columns import Column, find_column, match_key
+from app.tables.columns import Column
+from app.tables.headers import find_column
+from app.tables.keys import match_key
 
 MIN_ROWS = 10
 

@@ -24,7 +24,9 @@ from app.predictors.training.classes import check_classes, resolve_positive
 from app.predictors.training.feature_selection import no_features
 from app.predictors.training.planning import Plan, check_enough_rows, check_scores
 from app.predictors.training.spec import TrainingSpec
-from app.tables.columns import Column, match_headers, match_key
+from app.tables.columns import Column
+from app.tables.headers import match_headers
+from app.tables.keys import match_key
 from app.tables.row_lists import row_list
 from app.tables.table import Table
 

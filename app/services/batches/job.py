@@ -19,7 +19,6 @@ from app.services.jobs.kinds import JobKind
 from app.services.jobs.records import JobRecord
 from app.services.registry.scoring import version_for_dataset
 from app.services.registry.versions import get_version, read_artifact
-from app.tables.columns import match_headers
 
 
 @dataclass(frozen=True)
@@ -65,16 +64,15 @@ def _compute(inputs: _Inputs, progress: Progress) -> _Outputs:
         explain=request.explain,
         progress=progress,
     )
-    ids = [predictor.id_column] if predictor.id_column else []
     stored = io.BytesIO()
     scored.frame.write_parquet(stored, compression="lz4")
     return _Outputs(
         predictions=stored.getvalue(),
-        id_header=next(iter(match_headers(ids, table.names, request.columns).found.values()), None),
+        id_header=scored.match.found.get(predictor.id_column or ""),
         positive_class=predictor.target.positive_class,
         failed_rows=scored.frame["error"].count(),
         warned_rows=scored.frame["warnings"].count(),
-        notices=scored.notices,
+        notices=scored.match.notices,
     )
 
 

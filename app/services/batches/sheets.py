@@ -11,7 +11,7 @@ from app.infra.messages.message import as_cells
 from app.predictors.inference.scoring import PROBABILITY, TOP_REASONS, in_words
 from app.services.batches.results import Selection, StoredBatch
 from app.services.batches.schemas import ScoredRow
-from app.tables.columns import match_key
+from app.tables.keys import match_key
 from app.tables.table import Table
 from app.tables.writing import write_csv, write_xlsx
 

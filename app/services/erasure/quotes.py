@@ -12,7 +12,7 @@ from app.services.erasure.search import Search
 from app.services.jobs.records import JobRecord
 from app.services.registry.records import VersionRecord
 from app.tables.cells import read_label
-from app.tables.columns import match_key
+from app.tables.keys import match_key
 
 ERASED = "[erased]"
 

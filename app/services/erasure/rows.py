@@ -11,7 +11,7 @@ from app.engine.estimators.contract import Progress
 from app.services.datasets.stored import StoredTable
 from app.services.erasure.schemas import PersonRequest
 from app.tables.cells import read_label
-from app.tables.columns import match_key
+from app.tables.keys import loose_key, match_key
 
 if TYPE_CHECKING:
     import polars as pl
@@ -47,8 +47,10 @@ def find_person(
 
 
 def _find(table: "Table", request: PersonRequest) -> Finding:
-    key, wanted = match_key(read_label(request.person) or ""), set(map(match_key, request.columns))
-    named = [name for name in table.names if match_key(name) in wanted]
+    key = match_key(read_label(request.person) or "")
+    # Every header that could be meant is searched, where the matcher would pick one or none.
+    wanted = set(map(loose_key, request.columns))
+    named = [name for name in table.names if loose_key(name) in wanted]
     # A score that equals a short id is a coincidence.
     worded = [column.name for column in table.columns if column.type in ("id", "text", "category")]
     matches, similar = {}, []

@@ -21,8 +21,8 @@ from app.services.erasure.rows import Finding, find_person
 from app.services.erasure.schemas import PersonRequest
 from app.services.jobs.kinds import InChild
 from app.services.registry.records import AliasRecord, VersionRecord
-from app.services.training.checks import renames_for
-from app.tables.columns import find_column, match_headers, match_key
+from app.tables.headers import find_column, match_headers, renames_for
+from app.tables.keys import loose_key
 
 # The part of an erasure's progress that the search takes.
 SEARCH_SHARE = 0.3
@@ -35,7 +35,7 @@ def check_columns(db: Session, request: PersonRequest) -> None:
     headers = _all_headers(db)
     if not headers:
         raise InvalidInputError("unknown_column.no_datasets")
-    if not set(map(match_key, headers)) & set(map(match_key, request.columns)):
+    if len(_unused(request, headers)) == len(request.columns):
         find_column(headers, request.columns[0])
 
 
@@ -127,8 +127,7 @@ class Search:
         """Whatever suggests that the request has missed something."""
         if not self._holders:
             yield Message("person_not_found", count=self.searched_count)
-        headers = set(map(match_key, _all_headers(db)))
-        if unused := [name for name in self.request.columns if match_key(name) not in headers]:
+        if unused := _unused(self.request, _all_headers(db)):
             yield Message("column_not_found", columns=unused)
         findings = self.findings.items()
         if skipped := [id for id, finding in findings if not finding.is_searched]:
@@ -150,3 +149,8 @@ def _all_headers(db: Session) -> list[str]:
 
 def _place(dataset_id: str, header: str) -> Message:
     return Message("header.of_dataset", header=header, dataset=dataset_id)
+
+
+def _unused(request: PersonRequest, headers: list[str]) -> list[str]:
+    used = {loose_key(header) for header in headers}
+    return [name for name in request.columns if loose_key(name) not in used]

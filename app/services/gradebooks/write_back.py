@@ -24,7 +24,8 @@ from app.services.jobs.records import JobRecord
 from app.services.jobs.service import get_job
 from app.services.registry.records import VersionRecord
 from app.services.registry.versions import get_version
-from app.tables.columns import Column, match_key
+from app.tables.columns import Column
+from app.tables.keys import match_key
 
 if TYPE_CHECKING:
     from app.services.gradebooks.sis.writing import Predictions

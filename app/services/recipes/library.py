@@ -13,8 +13,8 @@ from app.infra.errors import InvalidInputError, NotFoundError
 from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.infra.web.problems import invalid_fields
-from app.predictors.inputs.coding import NamedColumn
 from app.services.recipes.recipe import Recipe
+from app.tables.headers import NamedColumn
 
 Language = Literal["en", "zh"]
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from app.predictors.inputs.coding import Coding, Input, NamedColumn
+from app.predictors.inputs.coding import Coding, Input
+from app.tables.headers import NamedColumn
 
 
 class Recipe(BaseModel):

@@ -1,6 +1,6 @@
 """What can be known about a training request from the datasets' profiles, before it is queued."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy.orm import Session
 
@@ -12,7 +12,8 @@ from app.services.datasets.records import DatasetRecord
 from app.services.datasets.service import columns_of, get_dataset
 from app.services.training.resolution import resolve, respellings
 from app.services.training.schemas import TrainingRequest
-from app.tables.columns import Column, find_column, match_key, renamed_columns
+from app.tables.columns import Column, renamed_columns
+from app.tables.headers import find_column, renames_for
 
 
 def check_request(db: Session, request: TrainingRequest, settings: Settings) -> TrainingRequest:
@@ -39,12 +40,6 @@ def check_request(db: Session, request: TrainingRequest, settings: Settings) -> 
         future_columns = _renamed(future, request.columns) if future else None
         check_training(spec, profiles[0], datasets[0].row_count, future_columns, coding)
     return request
-
-
-def renames_for(headers: Iterable[str], mapping: Mapping[str, str]) -> dict[str, str]:
-    """The part of a `columns` mapping that concerns one of several datasets."""
-    by_key = {match_key(old): new for old, new in mapping.items()}
-    return {header: by_key[match_key(header)] for header in headers if match_key(header) in by_key}
 
 
 def _headers(datasets: Sequence[DatasetRecord]) -> list[str]:

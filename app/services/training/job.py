@@ -16,9 +16,9 @@ from app.services.jobs.records import JobRecord
 from app.services.registry.aliases import PRODUCTION, set_alias
 from app.services.registry.records import ARTIFACT, CURVES, HELD_OUT
 from app.services.registry.versions import VersionContent, add_version, model_exists
-from app.services.training.checks import renames_for
 from app.services.training.resolution import resolve, respellings
 from app.services.training.schemas import TrainingRequest
+from app.tables.headers import renames_for
 
 if TYPE_CHECKING:
     from app.tables.table import Table

@@ -19,10 +19,10 @@ from python_calamine import (
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
 from app.infra.settings import Settings
-from app.tables.columns import match_key
 from app.tables.formats.archives import check_unpacked_size
 from app.tables.formats.xlsx import apply_number_formats, check_sheet_extent
 from app.tables.grid import Grid, cell_text, check_extent, text_frame
+from app.tables.keys import match_key
 from app.tables.options import Container, ReadOptions, Source
 
 # A sheet this many times smaller than the largest is taken for a cover or for notes.

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from app.tables.cells import clean_text, is_no_score
-from app.tables.columns import match_key
+from app.tables.keys import match_key
 from app.tables.options import DateOrder
 from app.tables.vocabulary import MONTHS
 

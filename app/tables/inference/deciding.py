@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from app.infra.messages.message import Message
 from app.tables.cells import is_no_score
-from app.tables.columns import ColumnType, find_column
+from app.tables.columns import ColumnType
+from app.tables.headers import find_column
 from app.tables.inference.dates import AmbiguousDatesError, look_like_dates, read_dates
 from app.tables.inference.numbers import (
     Floats,

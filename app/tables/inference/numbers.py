@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Cell, Message, as_cells
 from app.tables.cells import LARGEST_NUMBER, DecimalMark, WrittenNumber, is_no_score, parse_number
-from app.tables.columns import match_key
 from app.tables.grid import THREE_DECIMALS
+from app.tables.keys import match_key
 from app.tables.profiling import level_counts
 from app.tables.vocabulary import SIGNS_OF_NUMBER
 

@@ -9,7 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.tables import vocabulary
-from app.tables.columns import ColumnType, match_key
+from app.tables.columns import ColumnType
+from app.tables.keys import match_key
 
 Role = Literal["person_id", "person", "name", "row_number", "code", "date", "tally"]
 

@@ -10,8 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.infra.errors import InvalidInputError
-from app.tables.columns import match_key
 from app.tables.inference.roles import header_role
+from app.tables.keys import match_key
 from app.tables.layout.rows import Row, filled_counts, inspect_rows
 from app.tables.vocabulary import ANNOTATION, GROUP_HEADING, NAMES_TOO, NOTE, TEST_STUDENTS, UNITS
 

@@ -9,8 +9,8 @@ from statistics import median_high
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Cell, Message
 from app.tables.cells import clean_text
-from app.tables.columns import match_key
 from app.tables.inference.roles import header_role
+from app.tables.keys import match_key
 from app.tables.layout.rows import Row
 from app.tables.options import ReadOptions
 from app.tables.row_lists import row_list

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.tables.cells import clean_text, parse_number
-from app.tables.columns import match_key
+from app.tables.keys import match_key
 from app.tables.vocabulary import NO_SCORE
 
 Kind = Literal["blank", "marker", "number", "word"]

@@ -1,9 +1,10 @@
 import pytest
 
 from app.infra.errors import InvalidInputError
-from app.predictors.inputs.alignment import match_features
-from app.predictors.inputs.coding import Input, NamedColumn
+from app.predictors.inputs.alignment import locate_in_table
+from app.predictors.inputs.coding import Input
 from app.predictors.inputs.features import Feature
+from app.tables.headers import NamedColumn
 
 SURFACE = NamedColumn(name="specific_surface", headers=("比表面积", "X1"))
 
@@ -43,7 +44,7 @@ def test_the_closest_reading_wins_and_a_tie_is_refused():
 
 def test_a_column_that_no_recipe_defines_must_match_closely():
     with pytest.raises(InvalidInputError, match="lacks 'quiz'"):
-        match_features(["quiz (retake)"], [Feature(name="quiz", type="number")], [], None)
+        locate_in_table(["quiz (retake)"], [Feature(name="quiz", type="number")])
 
 
 @pytest.mark.parametrize("answer", ["CET-6", "cet6", "CET 6", "ＣＥＴ－６"])

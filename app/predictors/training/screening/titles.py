@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from app.engine.arrays import FloatArray, IntArray
-from app.predictors.inputs.header_words import words_of
+from app.tables.keys import words_of
 
 _TOTAL = re.compile(
     r"\b(total|overall|sum|average|avg|weighted|rank|(current|final|course) (score|points|grade))\b"

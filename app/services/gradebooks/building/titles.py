@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import polars as pl
 
 from app.tables.cells import clean_text
-from app.tables.columns import match_key
+from app.tables.keys import match_key
 
 MAX_TITLE = 200
 

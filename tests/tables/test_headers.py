@@ -2,7 +2,7 @@ import pytest
 
 from app.infra.errors import InvalidInputError
 from app.infra.messages.wording import word
-from app.tables.columns import find_column, match_headers
+from app.tables.headers import find_column, match_headers
 from app.tables.row_lists import row_list
 
 
@@ -61,3 +61,14 @@ def test_lists_of_rows_stay_short():
     assert word(row_list([4])) == "row 4"
     assert word(row_list([1, 2, 5, 6, 7, 8, 20])) == "rows 1, 2, 5-8, 20"
     assert word(row_list(range(1, 2000, 2))).endswith("37, 39 and 980 more")
+
+
+@pytest.mark.parametrize("header", ["Quiz 1 (9555)", "quiz_1", "QUIZ 1 (9002)"])
+def test_a_request_finds_a_column_as_a_table_does(header):
+    assert find_column(["Quiz 2 (9003)", header], "Quiz 1 (9002)") == header
+
+
+def test_one_header_never_serves_two_columns():
+    match = match_headers(["Quiz (9001)", "Quiz (9002)", "a b", "A B"], ["Quiz (9555)", "A B"])
+
+    assert match.found == {"A B": "A B"}

@@ -1,0 +1,34 @@
+"""The forms in which two spellings of a header or a level are the same."""
+
+import re
+import unicodedata
+
+# What a gradebook adds to an item's title and changes every term: Canvas's "(9001)",
+# Blackboard's "|70003" and PowerSchool's "[1]".
+_TERM_TAG = re.compile(r"\s*\(\d{3,}\)$|\s*\|\d+$|^\[\d+\]")
+_PUNCTUATION = re.compile(r"[\s_.:]+|(?<=\w)-(?=\w)")
+# What autocorrect makes of apostrophes, quotation marks and hyphens.
+_TYPOGRAPHY = str.maketrans("‘’“”‐–—−", "''\"\"----")
+
+
+_BRACKETS = re.compile(r"\[.*?\]")
+_WORD_BREAKS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
+
+
+def match_key(text: str) -> str:
+    """The key under which names and levels match, whatever their case, spacing and typography."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    return " ".join(text.casefold().split())
+
+
+def loose_key(name: str) -> str:
+    """A looser key than `match_key`, without per-term tags, spaces and punctuation."""
+    untagged = _TERM_TAG.sub("", match_key(name))
+    # "Quiz 1.1" must not become "Quiz 11".
+    return _PUNCTUATION.sub("", re.sub(r"(?<=\d)[\s_.:-]+(?=\d)", "/", untagged))
+
+
+def words_of(header: str) -> str:
+    """`courseTotal_pct` gives "course total pct". Blackboard's "[Total Pts: 10]" is dropped."""
+    return match_key(_WORD_BREAKS.sub(" ", _BRACKETS.sub(" ", header)))
