@@ -1,6 +1,5 @@
 """`scorecast forecast`: the next values of typed numbers, a file's column or a stored model."""
 
-import math
 import os
 import re
 import secrets
@@ -78,22 +77,14 @@ def forecast(
 
 
 def read_numbers(text: str) -> list[float]:
-    """Spaces separate numbers, or else commas do: among spaces, `1,234` could be one or two."""
-    words = text.replace("，", ",").removesuffix(",").split()
-    numbers = []
-    for word in words[0].split(",") if len(words) == 1 else words:
-        if word.startswith("--"):
-            raise typer.BadParameter(f"There is no option {word}.")
-        try:
-            number = float(word.removesuffix(","))
-        except ValueError:
-            number = math.nan
-        if not math.isfinite(number):
-            raise typer.BadParameter(
-                f"{word!r} is not a number such as 1234.5. Give numbers, one file or one model."
-            )
-        numbers.append(number)
-    return numbers
+    from app.tables.pasted import read_pasted_series
+
+    if option := re.search(r"(?<!\S)--\S+", text):
+        raise typer.BadParameter(f"There is no option {option[0]}.")
+    try:
+        return read_pasted_series(text)[0]
+    except InvalidInputError as error:
+        raise typer.BadParameter(f"{error} Give numbers, one file or one model.") from None
 
 
 def _refuse(fields: Document, source: str) -> None:

@@ -3,22 +3,29 @@
 import math
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from app.infra.errors import InvalidInputError
-from app.infra.messages.message import Cell
+from app.infra.messages.message import Cell, Message
 from app.tables.keys import match_key
 from app.tables.vocabulary import NO_SCORE, NO_VALUE, PROGRAM_NULLS, SIGNS_OF_NUMBER, UNITS
 
 DecimalMark = Literal[".", ","]
 
-# Squares and their sums stay finite below this.
-LARGEST_NUMBER = 1e100
+# Far above any measurement, and low enough for sums of fourth powers to stay finite.
+LARGEST_NUMBER = 1e30
+# Digits with at most one mark. With three decimals, the mark could also set off thousands.
+PLAIN_NUMBER = r"-?[0-9]+([.,][0-9]+)?"
+THREE_DECIMALS = r"-?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 # Terminal colour codes, control characters, zero-width spaces and direction marks.
 INVISIBLE = "\x1b\\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u200b\u200e\u200f\ufeff]"
 
 _INVISIBLE = re.compile(INVISIBLE + "|[\ud800-\udfff]")
+_THREE_DECIMALS = re.compile(THREE_DECIMALS).fullmatch
 _WHOLE_WITH_POINT = re.compile(r"-?[0-9]+\.0+")
 _NUMBER = re.compile(
     r"(?P<sign>[-+]?) ?(?P<currency>[$€£¥]?) ?(?P<late_sign>-?)"
@@ -48,12 +55,30 @@ class WrittenNumber(NamedTuple):
     with_comma: float | None
     unit: str
 
+    @property
+    def is_ambiguous(self) -> bool:
+        return None not in self[:2] and self.with_point != self.with_comma
 
-def read_number(cell: object) -> float | None:
-    """A cell's number, or None for a blank or a marker of a missing value.
 
-    Raises CellError for a word, NaN, infinity, a nested value, or a number such as 1,234 that
-    only the rest of a column could settle.
+class NumberFormat(NamedTuple):
+    """How a column writes its numbers. None is not known."""
+
+    decimal: DecimalMark | None = None
+    unit: str | None = None
+
+    def allows(self, unit: str | None) -> bool:
+        """Grams among kilograms must not pass for kilograms, nor minutes for plain numbers."""
+        return not unit or (unit == self.unit if self.unit else unit in SIGNS_OF_NUMBER)
+
+
+UNKNOWN_FORMAT = NumberFormat()
+
+
+def read_number(cell: object, format: NumberFormat = UNKNOWN_FORMAT) -> float | None:
+    """A cell's number as it would be read in a column of that format; None if it is missing.
+
+    Raises CellError for a word, NaN, infinity, a nested value, another unit, or a number such as
+    1,234 that the format doesn't settle.
     """
     if isinstance(cell, int | float):
         return _in_range(cell)
@@ -61,24 +86,35 @@ def read_number(cell: object) -> float | None:
         return None
     if not isinstance(cell, str):
         raise CellError("invalid_value.nested")
-    if "_" not in cell:  # Python would read 1_0 as 10.
-        try:
-            plain = float(cell)
-        except ValueError:
-            pass
-        else:
-            return _in_range(plain)
+    # Python would read 1_0 as 10.
+    if "_" not in cell and not (format.decimal == "," and _THREE_DECIMALS(cell.strip())):
+        with suppress(ValueError):
+            return _in_range(float(cell))
     if is_no_score(cell):
         return None
-    written = parse_number(cell)
-    if written is None:
+    if (written := parse_number(cell)) is None:
         raise CellError("invalid_value.word", cell=Cell(cell))
     point, comma, unit = written
-    if unit and unit not in SIGNS_OF_NUMBER:
-        raise CellError("invalid_value.unit", cell=Cell(cell))
-    if "," in match_key(cell) and None not in (point, comma):
+    if not format.allows(unit):
+        raise CellError("invalid_value.unit", cell=Cell(cell), expected=expected_unit(format))
+    if format.decimal is None and written.is_ambiguous and "," in match_key(cell):
         raise CellError("invalid_value.comma", cell=Cell(cell))
-    return comma if point is None else point
+    return comma if point is None or (format.decimal == "," and comma is not None) else point
+
+
+def expected_unit(format: NumberFormat) -> Message:
+    return Message("unit.expected" if format.unit else "unit.none_expected", unit=format.unit)
+
+
+def format_of(texts: Iterable[str]) -> NumberFormat:
+    """The one decimal mark that these cells need, and the unit that half of them carry."""
+    numbers = list(filter(None, map(parse_number, texts)))
+    needed: set[DecimalMark] = {
+        "," if each.with_point is None else "." for each in numbers if None in each[:2]
+    }
+    units = Counter(each.unit for each in numbers)
+    usual = [unit for unit, count in units.items() if unit and 2 * count >= len(numbers)]
+    return NumberFormat(needed.pop() if len(needed) == 1 else None, usual[0] if usual else "")
 
 
 def read_label(cell: object) -> str | None:

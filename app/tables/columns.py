@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.tables.cells import DecimalMark, NumberFormat
 from app.tables.keys import match_key
 
 ColumnType = Literal["number", "category", "date", "id", "text", "empty"]
@@ -40,11 +41,19 @@ class Column(BaseModel):
         description=f"A category's {MAX_LEVELS} most common values, or its grades from the lowest.",
     )
     ordered: bool = Field(False, description="Whether the levels are grades on a known scale.")
+    decimal: DecimalMark | None = Field(
+        None, description="Its numbers' mark, if the file shows one."
+    )
+    unit: str | None = Field(None, description="What stood beside its numbers, such as `kg`.")
     role: ColumnRole | None = Field(
         None,
         description="Set for a OneRoster dataset. A `context` column is a feature only if it is "
         "named in `features`, and a `demographic` one never is.",
     )
+
+    @property
+    def number_format(self) -> NumberFormat:
+        return NumberFormat(self.decimal, self.unit)
 
 
 def renamed_columns(columns: Iterable[Column], changes: Mapping[str, str]) -> dict[str, Column]:

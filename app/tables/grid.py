@@ -13,11 +13,8 @@ from numpy.typing import NDArray
 from app.infra.errors import TooLargeError
 from app.infra.messages.message import Message
 from app.infra.settings import Settings
-from app.tables.cells import number_text
+from app.tables.cells import THREE_DECIMALS, number_text
 from app.tables.options import Source
-
-# A point or comma here could set off either decimals or thousands.
-THREE_DECIMALS = r"-?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 # Room for titles, headers and footers, which don't count against the limits.
 _MARGIN_ROWS = 100

@@ -15,7 +15,7 @@ from app.tables.layout.header import column_names
 from app.tables.options import ReadOptions
 from app.tables.profiling import profile
 from app.tables.row_lists import row_list
-from app.tables.table import Table
+from app.tables.table import Table, group_rows
 
 Indices = NDArray[np.int64]
 
@@ -38,8 +38,8 @@ def pivot(table: Table, item_column: str, options: ReadOptions, settings: Settin
         notices.append(Message("pivot_rows.placeless", rows=row_list(table.source_rows[placeless])))
         table = table.take(~placeless)
 
-    students, first_rows = _groups([table.frame[name] for name in index])
-    items, first_items = _groups([table.frame[item_name]])
+    students, first_rows = group_rows(pl.DataFrame([table.frame[name] for name in index]))
+    items, first_items = group_rows(table.frame[item_name].to_frame())
     others = [column for column in table.columns if column.name not in (*index, item_name)]
     spread = [find_column(table.names, name) for name in options.pivot_values]
     constant = {c.name: _per_student(table.frame[c.name], students, first_rows) for c in others}
@@ -64,7 +64,7 @@ def pivot(table: Table, item_column: str, options: ReadOptions, settings: Settin
     values, columns, unread = [], [], {}
     for name, (_, column, at) in zip(names, picks, strict=True):
         values.append(table.frame[column.name].gather(at).alias(name))
-        columns.append(profile(values[-1], column.type))
+        columns.append(profile(values[-1], column.type, format=column.number_format))
         if column.name in table.unread:
             unread[name] = table.unread[column.name].gather(at)
 
@@ -101,14 +101,6 @@ def _score(varying: list[Column]) -> str:
     return numbers[0].name
 
 
-def _groups(keys: list[pl.Series]) -> tuple[Indices, Indices]:
-    """Each row's group, numbered in order of appearance, and each group's first row."""
-    frame = pl.DataFrame([values.alias(str(at)) for at, values in enumerate(keys)])
-    firsts = frame.with_row_index().select(pl.col("index").min().over(frame.columns)).to_series()
-    first_rows, groups = np.unique(firsts.to_numpy().astype(np.int64), return_inverse=True)
-    return groups, first_rows
-
-
 def _per_student(values: pl.Series, students: Indices, first_rows: Indices) -> Indices | None:
     """A row that holds each student's one value, or None if some student has two."""
     filled = np.flatnonzero(values.is_not_null().to_numpy())
@@ -136,7 +128,7 @@ def _one_row_each(
 
 
 def _ranks(table: Table, name: str) -> NDArray[np.float64]:
-    column = table.columns[table.names.index(name)]
+    column = table.column(name)
     if column.type == "number":
         return table.frame[name].to_numpy()
     if not (column.ordered and column.levels):

@@ -5,14 +5,19 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
+from app.tables.cells import UNKNOWN_FORMAT, NumberFormat
 from app.tables.columns import MAX_LEVELS, Column, ColumnRole, ColumnType, Level
 from app.tables.keys import match_key
 from app.tables.vocabulary import GRADE_SCALES, UNFINISHED
 
 
-def profile(values: pl.Series, column_type: ColumnType, role: ColumnRole | None = None) -> Column:
-    column = _summary(values, column_type)
-    return column if role is None else column.model_copy(update={"role": role})
+def profile(
+    values: pl.Series,
+    column_type: ColumnType,
+    role: ColumnRole | None = None,
+    format: NumberFormat = UNKNOWN_FORMAT,
+) -> Column:
+    return _summary(values, column_type).model_copy(update={"role": role, **format._asdict()})
 
 
 def _summary(values: pl.Series, column_type: ColumnType) -> Column:

@@ -72,11 +72,16 @@ def _typed(found: TextTable, options: ReadOptions, settings: Settings) -> Table:
         if (texts := unread_cells(column)) is not None:
             unread[column.values.name] = texts
         notices += column.notices + missing_notices(column, texts, rows)
+        if column.guessed is not None:
+            guessed = column.guessed
+            unread[column.values.name] = guessed if texts is None else texts.fill_null(guessed)
     if not options.keep_flagged_zeros:
         changed, zero_notices = without_flagged_zeros(typed, rows)
         values |= changed
         notices += zero_notices
-    columns = each_column(lambda c: profile(values[c.values.name], c.type), typed, len(rows))
+    columns = each_column(
+        lambda c: profile(values[c.values.name], c.type, format=c.format), typed, len(rows)
+    )
     table = Table(pl.DataFrame(values), columns, rows, unread, _bounded(notices), found.source)
     if options.pivot_names is not None:
         return pivot(table, options.pivot_names, options, settings)

@@ -1,9 +1,9 @@
 """A typed table: its values, their profile, and its stored form."""
 
 import io
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,11 +12,18 @@ from numpy.typing import NDArray
 
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
-from app.tables.cells import CellError, is_no_score, read_number
-from app.tables.columns import Column, ColumnType, renamed_columns
-from app.tables.headers import find_column, match_headers
+from app.tables.cells import (
+    LARGEST_NUMBER,
+    UNKNOWN_FORMAT,
+    CellError,
+    NumberFormat,
+    expected_unit,
+    read_number,
+)
+from app.tables.columns import Column, renamed_columns
+from app.tables.headers import find_column
 from app.tables.keys import match_key
-from app.tables.labels import merge_spellings, number_labels, read_labels
+from app.tables.labels import number_labels, read_labels
 from app.tables.options import Source
 from app.tables.profiling import profile
 from app.tables.threads import each_column
@@ -35,7 +42,8 @@ class Table:
     frame: pl.DataFrame
     columns: list[Column]
     source_rows: NDArray[np.int64]  # Each row's number in the user's file, from 1.
-    # For columns that have any: the text of the cells that were read as missing, null elsewhere.
+    # For columns that have any, the text of the cells that a model may read better than the file
+    # alone allowed: those read as missing, and numbers whose decimal mark was a guess.
     unread: Mapping[str, pl.Series] = field(default_factory=dict)
     notices: list[Message] = field(default_factory=list)
     source: Source | None = None
@@ -48,25 +56,70 @@ class Table:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    def numbers(self, name: str) -> tuple[NDArray[np.float64], dict[int, str]]:
-        """Any column as numbers (NaN where there is none), and its unreadable cells by index."""
-        values = self._values(name)
-        if values.dtype == pl.Float64:
-            numbers, texts = values.to_numpy(writable=True), self.unread.get(values.name)
-            if texts is None:
-                return numbers, {}
-            readable = [text for text in texts.drop_nulls().unique() if is_no_score(text)]
-        else:
-            texts = values.cast(pl.String)
-            known = _readable_numbers(texts)
-            read = texts.replace_strict(known, default=None, return_dtype=pl.Float64)
-            numbers, readable = read.to_numpy(writable=True), list(known)
-        strays = (~texts.is_in(readable)).arg_true()
-        return numbers, dict(zip(strays, texts.gather(strays), strict=True))
+    def column(self, name: str) -> Column:
+        return self._by_name[name]
+
+    def numbers(
+        self, name: str, wanted: NumberFormat = UNKNOWN_FORMAT
+    ) -> tuple[NDArray[np.float64], dict[int, Message]]:
+        """Any column as numbers (NaN where there is none), and why each other cell is none.
+
+        `wanted` is the format that a model learned. It settles what the file itself did not.
+        """
+        values, own = self.frame[name], self.column(name).number_format
+        unit = own.unit if wanted.unit is None else wanted.unit
+        format = NumberFormat(wanted.decimal or own.decimal, unit)
+
+        def read(cells: Mapping[str, object]) -> float | None:
+            if isinstance(cells[name], float) and not format.allows(own.unit):
+                raise CellError(
+                    "invalid_value.column_unit", unit=own.unit, expected=expected_unit(format)
+                )
+            return read_number(cells[name], format)
+
+        if values.dtype != pl.Float64 or not format.allows(own.unit):
+            return self.read_rows([name], read)
+        numbers = values.to_numpy(writable=True)
+        # Tables that release 0.1.0 stored may hold larger numbers.
+        doubtful = np.abs(numbers) > LARGEST_NUMBER
+        if name in self.unread:
+            doubtful |= self.unread[name].is_not_null().to_numpy()
+        if not len(rows := np.flatnonzero(doubtful)):
+            return numbers, {}
+        numbers[rows], faults = self.read_rows([name], read, rows)
+        return numbers, {int(rows[index]): fault for index, fault in faults.items()}
+
+    def read_rows(
+        self,
+        names: Sequence[str],
+        read: Callable[[Mapping[str, object]], float | None],
+        rows: NDArray[np.intp] | None = None,
+    ) -> tuple[NDArray[np.float64], dict[int, Message]]:
+        """`read` of each row's cells in these columns, once for each different combination.
+
+        Gives NaN where there is no number, and by index the fault of each row that it refused.
+        """
+        parts = {name: self.frame[name] for name in names}
+        parts = {n: _iso_dates(s) if s.dtype.is_temporal() else s for n, s in parts.items()}
+        frame = pl.DataFrame(
+            parts | {_UNREAD + n: self.unread[n] for n in names if n in self.unread}
+        )
+        frame = frame if rows is None else frame[rows]
+        which, firsts = group_rows(frame)
+        results, faults = np.full(len(firsts), np.nan), {}
+        for index, row in enumerate(frame[firsts].iter_rows(named=True)):
+            try:
+                results[index] = read(
+                    {name: row.get(_UNREAD + name) or row[name] for name in names}
+                )
+            except CellError as error:
+                faults[index] = error.message
+        failed = np.flatnonzero(np.isin(which, list(faults))).tolist()
+        return results[which], {row: faults[which[row]] for row in failed}
 
     def labels(self, name: str) -> pl.Series:
         """Any column as text, null where there is none."""
-        values = self._values(name)
+        values = self.frame[name]
         if values.dtype == pl.String:
             return values
         labels = number_labels(values) if values.dtype == pl.Float64 else _iso_dates(values)
@@ -82,7 +135,7 @@ class Table:
         return replace(
             self,
             frame=frame,
-            columns=[profile(frame[c.name], c.type, c.role) for c in self.columns],
+            columns=[profile(frame[c.name], c.type, c.role, c.number_format) for c in self.columns],
             source_rows=self.source_rows[indices],
             unread={name: texts.gather(indices) for name, texts in self.unread.items()},
         )
@@ -112,7 +165,7 @@ class Table:
         """All rows, with the text of each cell that was read as missing in place of null."""
         rows = self.rows()
         for name, texts in self.unread.items():
-            for index in texts.is_not_null().arg_true():
+            for index in (texts.is_not_null() & self.frame[name].is_null()).arg_true():
                 rows[index][name] = texts[index]
         return rows
 
@@ -142,41 +195,18 @@ class Table:
             unread={s.name[1:]: s for s in stored if s.name.startswith(_UNREAD)},
         )
 
-    def _values(self, name: str) -> pl.Series:
-        values = self.frame.get_column(name, default=None)
-        return self.frame[find_column(self.names, name)] if values is None else values
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
 
 
-def stack(tables: Sequence[Table]) -> Table:
-    """One table under another, with headers matched as for next term's file.
-
-    A column that a table lacks is missing in its rows, and a notice says so.
-    """
-    if len(tables) == 1:
-        return tables[0]
-    names: list[str] = []
-    aligned, notices = [], []
-    for table in tables:
-        match = match_headers(names, table.names)
-        aligned.append(table.renamed(match.renames))
-        names += [name for name in aligned[-1].names if name not in match.found]
-        notices += match.notices
-    types = [{column.name: column for column in table.columns} for table in aligned]
-    stacked, columns, unread = [], [], {}
-    for name in names:
-        alike = [known[name] for known in types if name in known]
-        column_type, role = _common_type(alike), next((c.role for c in alike if c.role), None)
-        pieces = [_piece(table, name, column_type) for table in aligned]
-        values = pl.concat([piece.to_frame(name) for piece, _ in pieces], how="vertical_relaxed")
-        stacked.append(merge_spellings(values[name]) if column_type == "category" else values[name])
-        columns.append(profile(stacked[-1], column_type, role))
-        texts = pl.concat([texts for _, texts in pieces])
-        if texts.null_count() < len(texts):
-            unread[name] = texts
-    if partial := [name for name in names if not all(name in known for known in types)]:
-        notices.append(Message("columns_differ", columns=partial))
-    source_rows = np.concatenate([table.source_rows for table in tables])
-    return Table(pl.DataFrame(stacked), columns, source_rows, unread, notices)
+def group_rows(frame: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Each row's group of equal rows, numbered in order of appearance, and each group's first."""
+    # A header such as * would be taken for a pattern.
+    frame = pl.DataFrame([values.alias(str(at)) for at, values in enumerate(frame)])
+    firsts = frame.with_row_index().select(pl.col("index").first().over(frame.columns)).to_series()
+    is_first = firsts.to_numpy() == np.arange(len(firsts))
+    return (is_first.cumsum() - 1)[firsts.to_numpy()], np.flatnonzero(is_first)
 
 
 def _packed(values: pl.Series) -> pl.Series:
@@ -198,41 +228,6 @@ def _unpacked(values: pl.Series) -> pl.Series:
         return values
     # In numpy, because polars would multiply by 0.01, which rounds differently.
     return pl.Series(values.name, values.to_numpy() / 100, nan_to_null=values.has_nulls())
-
-
-def _common_type(columns: Sequence[Column]) -> ColumnType:
-    types = {column.type for column in columns if column.distinct}
-    if "number" in types and all(map(_holds_only_scores, columns)):
-        return "number"
-    if len(types) <= 1:
-        return types.pop() if types else "empty"
-    # A small file can make a code look like an id, or a category like text, but not the reverse.
-    return "category" if "category" in types else "id" if "id" in types else "text"
-
-
-def _holds_only_scores(column: Column) -> bool:
-    if column.type == "category":
-        return all(is_no_score(level.value) for level in column.levels or [])
-    return column.type == "number" or not column.distinct
-
-
-def _piece(table: Table, name: str, column_type: ColumnType) -> tuple[pl.Series, pl.Series]:
-    """One table's values for a stacked column, and the text of its unread cells."""
-    blank = pl.Series(dtype=pl.String).extend_constant(None, table.row_count)
-    values = table.frame.get_column(name, default=blank)
-    if column_type not in ("number", "date"):
-        return (blank if values is blank else table.labels(name)), blank
-    if values.dtype == pl.String or not values.count():
-        values = blank.cast(pl.Float64 if column_type == "number" else pl.Date)
-    return values, table.unread.get(name, blank)
-
-
-def _readable_numbers(texts: pl.Series) -> dict[str, float | None]:
-    readable: dict[str, float | None] = {"": None}
-    for text in texts.drop_nulls().unique():
-        with suppress(CellError):
-            readable[text] = read_number(text)
-    return readable
 
 
 def _iso_dates(dates: pl.Series) -> pl.Series:

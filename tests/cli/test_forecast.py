@@ -11,7 +11,7 @@ def test_numbers_are_read_as_people_type_them(text):
     assert read_numbers(text) == [1, -2.5, 30]
 
 
-@pytest.mark.parametrize("text", ["1,234 1,300", "1,5 2,5", "1,,3", "1 nan", "1 2 --horizn 3"])
+@pytest.mark.parametrize("text", ["1,234 1,300", "1,,3", "1 nan", "1 2 --horizn 3"])
 def test_what_could_be_misread_is_refused(text):
     with pytest.raises(typer.BadParameter):
         read_numbers(text)

@@ -1,10 +1,16 @@
+from contextlib import suppress
+
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.infra.errors import InvalidInputError
+from app.infra.settings import Settings
 from app.tables.cells import CellError, read_label, read_number
 from app.tables.labels import read_labels
+from app.tables.options import ReadOptions
+from app.tables.reading import read_rows
 
 NUMBERS = {
     "12": 12, " 12.5 ": 12.5, "12,5": 12.5, "1,234.5": 1234.5, "1.234,5": 1234.5, "1.234": 1.234,
@@ -65,4 +71,27 @@ def test_any_text_gives_a_finite_number_or_a_cell_error(text):
         number = read_number(text)
     except CellError:
         return
-    assert number is None or abs(number) <= 1e100
+    assert number is None or abs(number) <= 1e30
+
+
+WRITTEN = st.tuples(
+    st.sampled_from(["", "-"]),
+    st.sampled_from(["7", "25.500", "1,250", "7,5", "7.5", "1.234,5", "1,234.5", "0.125", "1 200"]),
+    st.sampled_from(["", "", " kg", "%", " g"]),
+).map("".join)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(WRITTEN, min_size=1, max_size=8))
+def test_a_column_of_numbers_is_read_as_its_cells_are_in_its_format(texts):
+    try:
+        table = read_rows([{"x": t} for t in texts], ReadOptions(types={"x": "number"}), Settings())
+    except InvalidInputError as error:
+        assert error.code == "ambiguous_number"
+        return
+
+    def alone(text):
+        with suppress(CellError):
+            return read_number(text, table.column("x").number_format)
+
+    assert table.frame["x"].to_list() == list(map(alone, texts))

@@ -7,7 +7,7 @@ import polars as pl
 
 from app.engine.arrays import IntArray
 from app.infra.errors import InvalidInputError
-from app.infra.messages.message import Cell, Message
+from app.infra.messages.message import Message
 from app.predictors.forecasts.answers import Series, check_length, series_name
 from app.predictors.forecasts.calendars import Calendar
 from app.predictors.forecasts.periods import PeriodError, read_periods
@@ -33,9 +33,7 @@ def read_table_series(table: Table, roles: Roles, season_length: int | None) -> 
     values, unreadable = table.numbers(roles.target)
     if unreadable:
         row = min(unreadable)
-        raise _bad_cell(
-            table, row, roles.target, Message("invalid_value.word", cell=Cell(unreadable[row]))
-        )
+        raise _bad_cell(table, row, roles.target, unreadable[row])
     blank = np.isnan(values)
     rows = np.flatnonzero(~blank)
     if not len(rows):

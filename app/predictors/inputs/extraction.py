@@ -9,7 +9,7 @@ from app.engine.arrays import FloatArray
 from app.infra.messages.message import Message
 from app.predictors.inputs.alignment import Place, locate_features
 from app.predictors.inputs.coding import read_yes_no
-from app.predictors.inputs.features import LARGEST_NUMBER, Feature, checked
+from app.predictors.inputs.features import Feature, checked
 from app.predictors.inputs.target import Target
 from app.tables.cells import CellError
 from app.tables.table import Table
@@ -56,13 +56,10 @@ def read_place(table: Table, place: Place) -> tuple[FloatArray, Problems]:
 
 
 def read_numbers(table: Table, header: str) -> tuple[FloatArray, Problems]:
-    numbers, strays = table.numbers(header)
-    huge = np.flatnonzero(np.abs(numbers) > LARGEST_NUMBER).tolist()
-    cells: dict[int, object] = {**strays, **{row: float(numbers[row]) for row in huge}}
-    read = Feature(name=header, type="number").read
-    reasons = {cell: _attempt(read, header, cell)[1] for cell in set(cells.values())}
-    numbers[huge] = np.nan
-    return numbers, {row: reason for row, cell in cells.items() if (reason := reasons[cell])}
+    numbers, faults = table.numbers(header)
+    return numbers, {
+        row: Message("invalid_value.column", column=header, fault=f) for row, f in faults.items()
+    }
 
 
 def read_words(

@@ -13,11 +13,15 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.engine.arrays import FloatArray, IntArray
 from app.predictors.inputs.coding import Input
-from app.tables.cells import CellError, is_minus, is_no_score, read_label, read_number
+from app.tables.cells import (
+    LARGEST_NUMBER,
+    CellError,
+    is_minus,
+    is_no_score,
+    read_label,
+    read_number,
+)
 from app.tables.keys import match_key
-
-# Far above any measurement, and low enough for sums of fourth powers to stay finite.
-LARGEST_NUMBER = 1e30
 
 UNSEEN = -1.0
 

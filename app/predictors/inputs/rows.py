@@ -15,8 +15,8 @@ from app.infra.errors import InvalidInputError
 from app.predictors.inputs.alignment import Place, locate_features
 from app.predictors.inputs.coding import read_yes_no
 from app.predictors.inputs.compact import CompactDecoder, CompactRows
-from app.predictors.inputs.features import LARGEST_NUMBER, Feature
-from app.tables.cells import CellError, read_label
+from app.predictors.inputs.features import Feature
+from app.tables.cells import LARGEST_NUMBER, CellError, read_label
 from app.tables.headers import match_headers
 
 Row = Mapping[str, object]

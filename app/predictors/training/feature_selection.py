@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
 from app.predictors.inputs.coding import Coding, Input
-from app.predictors.inputs.features import LARGEST_NUMBER
 from app.predictors.quality.report import Exclusion
 from app.predictors.training.spec import TrainingSpec
 from app.tables.columns import Column
@@ -77,8 +76,7 @@ def select_features(
             excluded.append(Exclusion.of(name, why))
     if not names:
         raise no_features(excluded)
-    for name in names:
-        _check_size(columns.get(name))
+
     return FeatureSelection(names, coded, bool(wanted), excluded)
 
 
@@ -121,14 +119,3 @@ def _unfilled(later: Sequence[Column]) -> Message | None:
     if not any(column.distinct for column in later):
         return Message("not_in_for_dataset.empty")
     return None
-
-
-def _check_size(column: Column | None) -> None:
-    if column is not None and max(-(column.min or 0), column.max or 0) > LARGEST_NUMBER:
-        raise InvalidInputError(
-            "number_too_large.feature",
-            column=column.name,
-            low=column.min,
-            high=column.max,
-            most=LARGEST_NUMBER,
-        )

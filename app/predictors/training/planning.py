@@ -11,12 +11,11 @@ from app.engine.estimators.contract import Params, invalid_params
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
 from app.predictors.inputs.coding import Coding
-from app.predictors.inputs.features import LARGEST_NUMBER
 from app.predictors.inputs.target import FAIL, PASS, Task
 from app.predictors.training.classes import check_classes, resolve_positive
 from app.predictors.training.feature_selection import FeatureSelection, select_features
 from app.predictors.training.spec import TrainingSpec
-from app.tables.cells import CellError, read_number
+from app.tables.cells import LARGEST_NUMBER, CellError, read_number
 from app.tables.columns import Column
 from app.tables.headers import find_column
 from app.tables.keys import match_key
@@ -166,8 +165,7 @@ def _check_numeric_target(spec: TrainingSpec, target: Column, levels: Mapping[st
 def check_scores(spec: TrainingSpec, name: str, low: float, high: float) -> None:
     """Refuse a numeric target, running from `low` to `high`, that the request does not fit."""
     span = {"column": name, "low": low, "high": high}
-    if max(-low, high) > LARGEST_NUMBER:
-        raise InvalidInputError("number_too_large.target", most=LARGEST_NUMBER, **span)
+
     if high - low < 1 / LARGEST_NUMBER:
         raise InvalidInputError("constant_target.span", **span)
     if (scale := spec.target_range) and not scale[0] <= low <= high <= scale[1]:

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from app.infra.messages.wording import phrase
-from app.predictors.inputs.features import LARGEST_NUMBER
 from app.predictors.inputs.target import Task
+from app.tables.cells import LARGEST_NUMBER
 
 MAX_FOLDS = 20
 

@@ -17,13 +17,14 @@ from app.predictors.inputs.extraction import (
     read_feature,
     read_numbers,
 )
-from app.predictors.inputs.features import LARGEST_NUMBER, UNSEEN, Feature
+from app.predictors.inputs.features import UNSEEN, Feature
 from app.predictors.inputs.target import FAIL, PASS, Target
 from app.predictors.quality.report import Exclusion
 from app.predictors.training.classes import check_classes, resolve_positive
 from app.predictors.training.feature_selection import no_features
 from app.predictors.training.planning import Plan, check_enough_rows, check_scores
 from app.predictors.training.spec import TrainingSpec
+from app.tables.cells import LARGEST_NUMBER
 from app.tables.columns import Column
 from app.tables.headers import match_headers
 from app.tables.keys import match_key

@@ -8,6 +8,7 @@ import polars as pl
 
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Cell, Message
+from app.tables.cells import LARGEST_NUMBER
 
 RACES = {
     "americanIndianOrAlaskaNative": "American Indian or Alaska Native",
@@ -160,7 +161,7 @@ def active(frame: pl.DataFrame) -> pl.DataFrame:
 def read_numbers(texts: pl.Expr) -> pl.Expr:
     """Null for words, and for what no gradebook holds and no sum survives, such as 1e300."""
     numbers = texts.cast(pl.Float64, strict=False)
-    return pl.when(numbers.abs() < 1e15).then(numbers)
+    return pl.when(numbers.abs() <= LARGEST_NUMBER).then(numbers)
 
 
 def _read(texts: pl.Expr, source: Source) -> pl.Expr:

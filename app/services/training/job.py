@@ -44,7 +44,7 @@ def load_inputs(db: Session, request: TrainingRequest, settings: Settings) -> Tr
 def fit_version(inputs: TrainingInputs, progress: Progress) -> VersionContent:
     from app.predictors.forecasts.fitting import fit_forecaster
     from app.predictors.training.fitting import fit_predictor
-    from app.tables.table import stack
+    from app.tables.stacking import stack
 
     def opened(stored: StoredTable) -> "Table":
         table = stored.open()

@@ -8,8 +8,8 @@ import polars as pl
 
 from app.infra.errors import InvalidInputError
 from app.infra.settings import Settings
-from app.tables.cells import clean_text
-from app.tables.grid import THREE_DECIMALS, cell_text, check_size
+from app.tables.cells import THREE_DECIMALS, clean_text
+from app.tables.grid import cell_text, check_size
 from app.tables.keys import match_key
 
 PARQUET_SIGNATURE = b"PAR1"

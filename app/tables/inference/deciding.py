@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.infra.messages.message import Message
-from app.tables.cells import is_no_score
+from app.tables.cells import UNKNOWN_FORMAT, NumberFormat, is_no_score
 from app.tables.columns import ColumnType
 from app.tables.headers import find_column
 from app.tables.inference.dates import AmbiguousDatesError, look_like_dates, read_dates
@@ -21,6 +21,7 @@ from app.tables.inference.numbers import (
     parse_numbers,
     sample_of,
     settle,
+    with_both_marks,
 )
 from app.tables.inference.roles import digits_type, header_role, words_type
 from app.tables.labels import merge_spellings, read_labels, replaced
@@ -42,6 +43,9 @@ class TypedColumn:
     values: pl.Series
     type: ColumnType
     notices: list[Message] = field(default_factory=list)
+    format: NumberFormat = UNKNOWN_FORMAT
+    # The text of cells such as 1.234, if nothing but a guess settled them; null elsewhere.
+    guessed: pl.Series | None = None
 
 
 def type_columns(
@@ -55,24 +59,26 @@ def type_columns(
     )
     # Numbers wait for each other, because one column's 12,5 settles another's 1.234.
     numeric = [draft for draft in drafts if isinstance(draft, ParsedNumbers)]
-    written = [parsed for parsed in numeric if parsed.with_comma is not None]
-    if options.decimal == "," or any("," in parsed.marks() for parsed in written):
-        numeric = [
-            parse_numbers(parsed.cells, parsed.with_point, both_marks=True)
-            if parsed.with_comma is None and parsed.cells.str.contains(".", literal=True).any()
-            else parsed
-            for parsed in numeric
-        ]
-    in_file = {mark for parsed in numeric for mark in parsed.marks()} if written else set()
+    # A workbook or JSON gives typed numbers with a point, however its author writes them in text.
+    is_typed = source.container not in ("text", "html")
+    numeric = with_both_marks(numeric, is_in_doubt=is_typed or options.decimal == ",")
+    in_file = {mark for parsed in numeric for mark in parsed.marks()}
     settled = {}
     for parsed in numeric:
-        values, notices = settle(
+        mark, is_guess, notices = settle(
             parsed, rows, chosen=options.decimal, in_file=in_file, delimiter=source.delimiter
         )
-        name = parsed.cells.name
+        name, values, ambiguous = parsed.cells.name, parsed.likeliest(mark), parsed.ambiguous()
         notices += _number_notices(parsed, values) if name not in wanted else []
-        series = pl.Series(name, values, nan_to_null=True)
-        settled[name] = TypedColumn(parsed.cells, series, "number", notices)
+        if is_typed and mark == "." and not options.decimal:
+            mark, is_guess = (mark, True) if len(ambiguous) else (None, False)
+        guessed = (
+            parsed.cells.clear(len(rows)).scatter(ambiguous, parsed.cells.gather(ambiguous))
+            if is_guess
+            else None
+        )
+        series, format = pl.Series(name, values, nan_to_null=True), NumberFormat(mark, parsed.unit)
+        settled[name] = TypedColumn(parsed.cells, series, "number", notices, format, guessed)
     return [d if isinstance(d, TypedColumn) else settled[d.cells.name] for d in drafts]
 
 
@@ -156,9 +162,9 @@ def _could_be_day_counts(name: str, values: Floats) -> bool:
 
 def _number_notices(parsed: ParsedNumbers, values: Floats) -> Iterator[Message]:
     name = parsed.cells.name
-    if parsed.unit not in ("", "%"):
-        yield Message("unit_dropped", column=name, unit=parsed.unit)
-    if parsed.unit == "%":
+    if parsed.seen_unit not in ("", "%"):
+        yield Message("unit_dropped", column=name, unit=parsed.seen_unit)
+    if parsed.seen_unit == "%":
         bare = values[(~parsed.cells.str.contains("[%％]")).fill_null(False).to_numpy()]
         if ((bare > 0) & (bare < 1)).any():
             yield Message("mixed_percentages", column=name)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -10,8 +11,17 @@ from numpy.typing import NDArray
 
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Cell, Message, as_cells
-from app.tables.cells import LARGEST_NUMBER, DecimalMark, WrittenNumber, is_no_score, parse_number
-from app.tables.grid import THREE_DECIMALS
+from app.tables.cells import (
+    LARGEST_NUMBER,
+    PLAIN_NUMBER,
+    THREE_DECIMALS,
+    DecimalMark,
+    NumberFormat,
+    WrittenNumber,
+    format_of,
+    is_no_score,
+    parse_number,
+)
 from app.tables.keys import match_key
 from app.tables.profiling import level_counts
 from app.tables.vocabulary import SIGNS_OF_NUMBER
@@ -20,7 +30,7 @@ Floats = NDArray[np.float64]
 
 _SAMPLE, _UNIT_SAMPLE = 200, 20
 _GOLDEN_RATIO = 0.6180339887
-_SIMPLE = r"^-?[0-9]+([.,][0-9]+)?$"
+_SIMPLE = f"^{PLAIN_NUMBER}$"
 _NOT_FINITE = frozenset({"nan", "inf", "infinity", "∞"})
 # With no more different numbers than this, a word that recurs is one more level: K, 1, 2, 3, 4+.
 _FEW_LEVELS = 12
@@ -34,7 +44,8 @@ class ParsedNumbers:
     with_point: Floats
     with_comma: Floats | None = None  # Not worked out for a column of plain numbers.
     words: dict[str, int] = field(default_factory=dict)  # Neither numbers nor markers, tallied.
-    unit: str = ""
+    unit: str = ""  # The one that most numbers carry.
+    seen_unit: str = ""  # That, or else a sign such as % that a few carry.
 
     def likeliest(self, mark: DecimalMark | None = None) -> Floats:
         if self.with_comma is None:
@@ -51,6 +62,12 @@ class ParsedNumbers:
         point, comma = ~np.isnan(self.with_point), ~np.isnan(self.with_comma)
         needed: dict[DecimalMark, NDArray[np.bool_]] = {".": point & ~comma, ",": comma & ~point}
         return {mark for mark, cells in needed.items() if cells.any()}
+
+    def ambiguous(self) -> NDArray[np.intp]:
+        """The cells such as 1,234 and 1.234."""
+        if self.with_comma is None:
+            return np.empty(0, np.intp)
+        return np.flatnonzero(np.abs(self.with_point - self.with_comma) > 0)
 
     def is_numeric(self) -> bool:
         """Whether the words among the numbers are strays, not a sign of another type."""
@@ -98,6 +115,23 @@ def parse_numbers(
     return _parse_written(cells)
 
 
+def with_both_marks(columns: list[ParsedNumbers], *, is_in_doubt: bool) -> list[ParsedNumbers]:
+    """Plain columns were read with a point. Where that is in doubt, read their 1.234 both ways."""
+
+    def shows_point(parsed: ParsedNumbers) -> bool:
+        return format_of(parsed.cells.head(_UNIT_SAMPLE).drop_nulls()).decimal == "."
+
+    is_in_doubt |= any("," in each.marks() for each in columns if each.with_comma is not None)
+    if not is_in_doubt and any(map(shows_point, columns)):
+        return columns
+    return [
+        parse_numbers(each.cells, each.with_point, both_marks=True)
+        if each.with_comma is None and each.cells.str.contains(f"^{THREE_DECIMALS}$").any()
+        else each
+        for each in columns
+    ]
+
+
 def settle(
     parsed: ParsedNumbers,
     rows: NDArray[np.int64],
@@ -105,37 +139,30 @@ def settle(
     chosen: DecimalMark | None,
     in_file: set[DecimalMark],
     delimiter: str | None,
-) -> tuple[Floats, list[Message]]:
-    """The column's values, once cells such as 1,234 and 1.234 are settled.
+) -> tuple[DecimalMark | None, bool, list[Message]]:
+    """The column's decimal mark, and whether it is only a guess.
 
     The user's choice comes first, then the column's other cells, then the file's other columns.
     """
-    if parsed.with_comma is None:
-        return parsed.with_point, []
-    ambiguous = np.flatnonzero(np.abs(parsed.with_point - parsed.with_comma) > 0)
-    own = parsed.marks()
+    own, ambiguous = parsed.marks(), parsed.ambiguous()
+    shown = next(iter(marks)) if len(marks := own or in_file) == 1 else None
     if chosen or len(own) == 1 or not len(ambiguous):
-        return parsed.likeliest(chosen), []
-    name, row, text = parsed.cells.name, int(rows[ambiguous[0]]), parsed.cells[int(ambiguous[0])]
+        return chosen or shown, False, []
+    name, first = parsed.cells.name, int(ambiguous[0])
     has_comma = parsed.cells.gather(ambiguous).str.contains("[,，]").any()
     mark: DecimalMark
-    if not own and in_file == {","} and (has_comma or delimiter != ","):
+    if not own and shown == "," and (has_comma or delimiter != ","):
         mark = ","
-    elif not own and (not has_comma or in_file == {"."} or (delimiter == "," and not in_file)):
+    elif not own and (not has_comma or shown == "." or (delimiter == "," and not in_file)):
         mark = "."
     else:
+        readings = as_cells(f"{parsed.likeliest(each)[first]:g}" for each in get_args(DecimalMark))
+        cell = Cell(parsed.cells[first])
         raise InvalidInputError(
-            "ambiguous_number",
-            row=row,
-            column=name,
-            cell=Cell(text),
-            readings=as_cells(
-                f"{each[ambiguous[0]]:g}" for each in (parsed.with_point, parsed.with_comma)
-            ),
+            "ambiguous_number", row=rows[first], column=name, cell=cell, readings=readings
         )
-    if mark == "." and not has_comma and "," not in in_file:
-        return parsed.likeliest(mark), []
-    return parsed.likeliest(mark), [Message("decimal_assumed", column=name, row=row, mark=mark)]
+    notice = Message("decimal_assumed", column=name, row=rows[first], mark=mark)
+    return mark, mark != shown, [notice] if has_comma or "," in in_file else []
 
 
 def _spread(cells: pl.Series, size: int) -> pl.Series:
@@ -148,7 +175,7 @@ def _spread(cells: pl.Series, size: int) -> pl.Series:
 
 def _parse_written(cells: pl.Series) -> ParsedNumbers:
     """Digits with at most one mark and the usual unit are read in bulk, the rest one by one."""
-    unit = _usual_unit(cells)
+    unit = format_of(sample_of(cells, _UNIT_SAMPLE)).unit or ""
     bare = cells.str.strip_chars()
     if unit:
         bare = bare.str.strip_suffix(unit).str.strip_prefix(unit).str.strip_chars()
@@ -163,21 +190,13 @@ def _parse_written(cells: pl.Series) -> ParsedNumbers:
     texts = cells.gather(others).to_list()
     counts = Counter(texts)
     read = {text: written for text in counts if (written := parse_number(text))}
-    unit = unit or min({written.unit for written in read.values()} & SIGNS_OF_NUMBER, default="")
-    # Grams among kilograms must not pass for kilograms.
-    read = {text: written for text, written in read.items() if written.unit in ("", unit)}
+    sign = min({written.unit for written in read.values()} & SIGNS_OF_NUMBER, default="")
+    read = {text: each for text, each in read.items() if NumberFormat(unit=unit).allows(each.unit)}
     unreadable = WrittenNumber(None, None, "")
     values = np.array([read.get(text, unreadable)[:2] for text in texts], np.float64).reshape(-1, 2)
     with_point[others], with_comma[others] = values.T
     words = _words({text: count for text, count in counts.items() if text not in read})
-    return ParsedNumbers(cells, with_point, with_comma, words, unit)
-
-
-def _usual_unit(cells: pl.Series) -> str:
-    """The unit that at least half of the numbers carry, if there is one."""
-    sample = map(parse_number, sample_of(cells, _UNIT_SAMPLE))
-    units = Counter(written.unit for written in sample if written)
-    return next((unit for unit, count in units.items() if unit and 2 * count >= units.total()), "")
+    return ParsedNumbers(cells, with_point, with_comma, words, unit, unit or sign)
 
 
 def _matches(cells: pl.Series, pattern: str, *, literal: bool = False) -> NDArray[np.bool_]:

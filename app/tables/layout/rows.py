@@ -10,14 +10,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.tables.cells import clean_text, parse_number
+from app.tables.cells import PLAIN_NUMBER, clean_text, parse_number
 from app.tables.keys import match_key
 from app.tables.vocabulary import NO_SCORE
 
 Kind = Literal["blank", "marker", "number", "word"]
 
 _LABELLED = re.compile(r"[^\d:：]{1,40}[:：]")
-_PLAIN_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?").fullmatch
+_PLAIN_NUMBER = re.compile(PLAIN_NUMBER).fullmatch
 _MAX_WORDS_ABOVE = 5
 
 

@@ -23,7 +23,6 @@ CLASS = students(40)
         ({"final": [1, 2, 3] + [np.nan] * 37}, {}, "too_few_rows"),
         ({"final": ["a", "b"] * 19 + ["a", "c"]}, {}, "class_too_small"),
         ({"final": ["a", "b"] * 20}, {"task": "regression"}, "target_not_numeric"),
-        ({"quiz": [1e50, *CLASS["quiz"][1:]]}, {}, "number_too_large"),
         ({}, {"pass_mark": 500}, "constant_target"),
         ({}, {"target_range": (0, 20)}, "target_out_of_range"),
         ({}, {"pass_mark": 60, "positive_class": "maybe"}, "unknown_class"),

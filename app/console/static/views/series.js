@@ -6,7 +6,6 @@ import { ALGORITHMS, counted, number } from "../format.js";
 import { emptyState, reporting } from "../parts/feedback.js";
 import { field, select } from "../parts/fields.js";
 import { FORECAST_PLOT, forecastTable, horizonField } from "../parts/forecast-table.js";
-import { readSeries } from "../parts/pasted-series.js";
 import { plotFigure } from "../parts/plots.js";
 
 const MADE_UP = "2020-2021\t412\n2021-2022\t431\n2022-2023\t446\n2023-2024\t470\n2024-2025\t481";
@@ -23,7 +22,7 @@ export function seriesView() {
     ),
   );
   const forecast = reporting(outcome, "Forecasting…", async () => {
-    const series = readSeries(text.value);
+    const series = await post("v1/series/from-text", { text: text.value });
     const body = {
       series: [series],
       horizon: horizon.input.valueAsNumber,

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.engine.arrays import BoolArray, FloatArray, IntArray
-from app.predictors.inputs.features import LARGEST_NUMBER, Feature
+from app.predictors.inputs.features import Feature
 from app.predictors.training.screening.copies import MAX_BANDS, looks_up, rescaled, same_order
 from app.predictors.training.screening.formulas import Parts
 from app.predictors.training.screening.titles import families_of, titled_total
 from app.predictors.training.training_set import TrainingSet
+from app.tables.cells import LARGEST_NUMBER
 from app.tables.table import Table
 
 # An exact rule shows in this many rows as well as in a million.

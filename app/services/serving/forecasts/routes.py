@@ -7,9 +7,12 @@ from app.services.serving.forecasts import service
 from app.services.serving.forecasts.schemas import (
     ForecastRequest,
     Forecasts,
+    PastedSeries,
+    PastedText,
     VersionForecastRequest,
     VersionForecasts,
 )
+from app.tables.pasted import read_pasted_series
 
 router = guarded_router("Forecasts")
 
@@ -31,3 +34,11 @@ async def forecast_from_version(
     body = await request.body()
     loaded = await request.app.state.models.get(name, version)
     return Response(await service.answer_version(loaded, body), media_type="application/json")
+
+
+@router.post("/v1/series/from-text")
+@requires("predict")
+def read_series_from_text(body: PastedText) -> PastedSeries:
+    """Reads text from a spreadsheet or a keyboard as a series for `POST /v1/forecasts`."""
+    values, periods = read_pasted_series(body.text)
+    return PastedSeries(values=values, periods=periods)

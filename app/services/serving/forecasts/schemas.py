@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, StrictInt
 
-from app.engine.forecast.params import MAX_HORIZON
+from app.engine.forecast.params import MAX_HORIZON, MAX_POINTS
 from app.infra.web.schemas import Label, RequestBody, View
 from app.predictors.forecasts.answers import SeriesForecast
 from app.predictors.forecasts.spec import MethodChoice
@@ -40,6 +40,19 @@ class SentSeries(RequestBody):
         fail_fast=True,
         description="One for each value, in any order. The answer then labels the future ones.",
     )
+
+
+class PastedText(RequestBody):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "2023;412\n2024;431,5"}]})
+
+    text: str = Field(
+        max_length=40 * MAX_POINTS, description="Values alone, or each with its period before it."
+    )
+
+
+class PastedSeries(View):
+    values: list[float]
+    periods: list[str] | None
 
 
 class ForecastRequest(MethodChoice, ForecastOptions):
