@@ -125,7 +125,8 @@ def read_label(cell: object) -> str | None:
             return None
         if text.lower() in ("true", "false"):
             return text.lower()
-        return text.partition(".")[0] if _WHOLE_WITH_POINT.fullmatch(text) else text
+        is_whole = _WHOLE_WITH_POINT.fullmatch(text) and not _THREE_DECIMALS(text)
+        return text.partition(".")[0] if is_whole else text
     if cell is None:
         return None
     if isinstance(cell, bool):

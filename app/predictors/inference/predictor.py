@@ -24,7 +24,8 @@ from app.predictors.inference.warnings import (
     gap_cautions,
     no_interval,
 )
-from app.predictors.inputs.features import UNSEEN, Encoder, Feature
+from app.predictors.inputs.encoder import Encoder
+from app.predictors.inputs.features import UNSEEN, Feature
 from app.predictors.inputs.rows import Row, RowReader
 from app.predictors.inputs.target import Target, Task
 
@@ -199,7 +200,7 @@ class Predictor:
     @cached_property
     def _unseen_codes(self) -> FloatArray:
         """(f,) NaN for numbers, which nothing equals."""
-        return np.array([UNSEEN if feature.levels else np.nan for feature in self.features])
+        return np.array([np.nan if feature.is_numeric else UNSEEN for feature in self.features])
 
     @cached_property
     def _orders(self) -> IntArray:

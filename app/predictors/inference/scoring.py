@@ -16,7 +16,7 @@ from app.infra.messages.wording import word
 from app.predictors.inference.predictor import DEFAULT_COVERAGE, Predictor, Scores
 from app.predictors.inference.warnings import Caution
 from app.predictors.inputs.alignment import FeatureLayout, empty_features, locate_in_table
-from app.predictors.inputs.extraction import Problems, read_codes
+from app.predictors.inputs.extraction import Faults, read_codes
 from app.tables.headers import HeaderMatch
 from app.tables.table import Table
 
@@ -51,21 +51,21 @@ def score_table(
 ) -> ScoredTable:
     """Raises InvalidInputError if a feature is absent or wholly empty."""
     layout = locate_in_table(table.names, predictor.features, predictor.reader.id_names, columns)
-    codes, problems = read_filled_codes(table, layout)
+    codes, faults = read_filled_codes(table, layout)
     cost = predictor.explain_cost if explain else predictor.cost
     step = min(max(STEP_COST // max(cost, 1), 1), MAX_STEP_ROWS)
     parts = []
     for start in range(0, len(codes), step):
         parts.append(_answers(predictor, codes[start : start + step], coverage, explain))
         progress(min(1.0, (start + step) / len(codes)))
-    errors = _spread(len(codes), np.array([*problems]), _stored(problems.values()))
+    errors = _spread(len(codes), np.array([*faults]), _stored(faults.values()))
     frame = pl.concat(parts).select(pl.when(errors.is_null()).then(pl.all()).name.keep())
     return ScoredTable(frame.with_columns(errors.alias("error")), layout.match)
 
 
-def read_filled_codes(table: Table, layout: FeatureLayout) -> tuple[FloatArray, Problems]:
+def read_filled_codes(table: Table, layout: FeatureLayout) -> tuple[FloatArray, Faults]:
     """The codes, unless a feature that training relied on is wholly empty."""
-    codes, problems = read_codes(table, layout.places)
+    codes, faults = read_codes(table, layout.places)
     unfilled = np.asarray(np.isnan(codes).all(axis=0))
     empty = [
         feature.name
@@ -73,9 +73,9 @@ def read_filled_codes(table: Table, layout: FeatureLayout) -> tuple[FloatArray, 
         if blank and not feature.is_mostly_blank
     ]
     # A lone row's bad cell is that row's error.
-    if empty and len(problems) < len(codes):
+    if empty and len(faults) < len(codes):
         raise empty_features(empty)
-    return codes, problems
+    return codes, faults
 
 
 def in_words(scored: pl.DataFrame) -> pl.DataFrame:

@@ -44,7 +44,7 @@ def cell_cautions(features: Sequence[Feature], codes: FloatArray, odd: BoolArray
         if count:
             feature = features[kind // 2]
             warning = (
-                _unfamiliar(feature) if kind % 2 else Message("missing_value", column=feature.name)
+                feature.unfamiliar() if kind % 2 else Message("missing_value", column=feature.name)
             )
             cautions.append((rows[start : start + count], warning))
             start += count
@@ -66,10 +66,3 @@ def gap_cautions(
     if (together := widened & ~leaned_on.any(axis=1)).any():
         cautions.append((np.flatnonzero(together), Message("less_certain.several", effect=effect)))
     return cautions
-
-
-def _unfamiliar(feature: Feature) -> Message:
-    if feature.type == "category":
-        return Message("unseen_category", column=feature.name)
-    low, high = feature.bounds
-    return Message("out_of_range", column=feature.name, low=low, high=high)

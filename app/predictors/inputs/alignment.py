@@ -1,13 +1,16 @@
-"""Where a model's features are among the headers of a table or a row."""
+"""Finds a model's features among the headers of a table or a row, and reads them there."""
 
 import json
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
+from app.predictors.inputs.coding import read_yes_no
 from app.predictors.inputs.features import Feature
+from app.tables.cells import CellError
 from app.tables.columns import Column
 from app.tables.headers import HeaderMatch, NamedColumn, match_headers
 
@@ -17,7 +20,21 @@ class Place(NamedTuple):
 
     feature: Feature
     own: str | None
-    parts: list[str]  # those of a recipe's deduction, if all of them are there
+    parts: Sequence[str] = ()  # those of a recipe's deduction, if all of them are there
+
+    def read(self, cells: Mapping[str, object]) -> float:
+        """The feature's code for one row, whether that came in a call, a tensor or a table."""
+        header = self.own
+        try:
+            code = math.nan if header is None else self.feature.read(cells[header])
+            if self.parts and math.isnan(code) and (deduction := self.feature.source.deduction):
+                yeses = 0.0
+                for header in self.parts:
+                    yeses += read_yes_no(cells[header])
+                code = deduction.score(yeses)
+        except CellError as error:
+            raise CellError("invalid_value.column", column=header, fault=error.message) from None
+        return code
 
 
 class FeatureLayout(NamedTuple):
@@ -77,7 +94,7 @@ def check_scorable(
     found = locate_in_table([column.name for column in columns], features, (), mapping).match.found
     blank = {column.name for column in columns if not column.distinct}
     # A recipe's input may be given by other columns, or by a word such as "none".
-    plain = [f for f in features if not (f.source.answers or f.source.deduction or f.is_tick_box)]
+    plain = [f for f in features if not (f.source.answers or f.source.deduction or f.reads_blank)]
     if empty := [f.name for f in plain if found.get(f.name) in blank and not f.is_mostly_blank]:
         raise empty_features(empty)
 

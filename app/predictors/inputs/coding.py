@@ -1,18 +1,15 @@
 """How raw answers become a model's inputs. A recipe declares it and the artifact keeps it."""
 
+import math
 from collections.abc import Collection
 from functools import cached_property
-from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.engine.arrays import FloatArray
 from app.infra.messages.message import Cell, Message
-from app.tables.cells import CellError, read_label, read_number
+from app.tables.cells import UNKNOWN_FORMAT, CellError, NumberFormat, read_label, read_number
 from app.tables.headers import NamedColumn, match_headers
 from app.tables.keys import loose_key, match_key
-
-Count = TypeVar("Count", float, FloatArray)
 
 YES = frozenset({"yes", "y", "true", "1", "是", "有", "√", "✓"})
 NO = frozenset({"no", "n", "false", "0", "否", "无", "無", "不是", "没有", "沒有", "×"})
@@ -27,7 +24,7 @@ class Deduction(BaseModel):
     step: float
     columns: tuple[NamedColumn, ...] = Field(min_length=1)
 
-    def score(self, yeses: Count) -> Count:
+    def score(self, yeses: float) -> float:
         return self.start - self.step * yeses
 
 
@@ -42,16 +39,16 @@ class Input(NamedColumn):
     def _scores(self) -> dict[str, float]:
         return {loose_key(answer): score for answer, score in self.answers.items()}
 
-    def read(self, cell: object) -> float | None:
+    def read(self, cell: object, format: NumberFormat = UNKNOWN_FORMAT) -> float | None:
         """The cell's number, or None for a blank. Raises CellError for any other answer."""
         if not self.answers:
-            return read_number(cell)
+            return read_number(cell, format)
         # Answers come first: one such as "none" would otherwise read as a blank.
         label = cell if isinstance(cell, str) else read_label(cell)
         if label is not None and (score := self._scores.get(loose_key(label))) is not None:
             return score
         try:
-            return read_number(cell)
+            return read_number(cell, format)
         except CellError:
             if not isinstance(cell, str):
                 raise
@@ -91,11 +88,11 @@ class Coding(BaseModel):
     )
 
 
-def read_yes_no(cell: object) -> float | None:
-    """1 for yes, 0 for no, None for a blank. Raises CellError for anything else."""
+def read_yes_no(cell: object) -> float:
+    """1 for yes, 0 for no, NaN for a blank. Raises CellError for anything else."""
     label = cell if isinstance(cell, str) else read_label(cell)
     if label is not None and (key := match_key(label)) in YES | NO:
         return float(key in YES)
     if read_label(cell) is None:
-        return None
+        return math.nan
     raise CellError("invalid_value.yes_no", cell=Cell(str(label)))

@@ -1,36 +1,49 @@
-"""A model's features, and the matrix that the engine sees.
+"""The kinds of feature. All that differs between a number, a category and a grade is here.
 
 Rows travel as *codes* (m, f), one number a feature: the value itself, or a level's index. NaN is
 a missing value and `UNSEEN` a level that training never met.
 """
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ModelWrapValidatorHandler, model_validator
 
 from app.engine.arrays import FloatArray, IntArray
+from app.infra.messages.message import Message
 from app.predictors.inputs.coding import Input
 from app.tables.cells import (
-    LARGEST_NUMBER,
-    CellError,
+    DecimalMark,
+    NumberFormat,
     is_minus,
     is_no_score,
+    parse_number,
     read_label,
     read_number,
 )
+from app.tables.columns import Column
 from app.tables.keys import match_key
 
+if TYPE_CHECKING:
+    import polars as pl
+
+    from app.tables.table import Table
+
 UNSEEN = -1.0
+# Rarer levels than these count as unseen.
+MAX_KNOWN_LEVELS = 1000
 
 
-class Feature(BaseModel):
+class Feature(BaseModel, ABC):
     """One of the user's columns, as training saw it."""
 
     model_config = ConfigDict(frozen=True)
 
+    # Every kind is stored and shown with the same fields.
     name: str
     type: Literal["number", "category"]
     missing: int = Field(0, description="Training rows without a value.")
@@ -38,91 +51,216 @@ class Feature(BaseModel):
     min: float | None = None
     max: float | None = None
     mean: float | None = None
+    decimal: DecimalMark | None = Field(None, description="Settles text such as 25.500.")
+    unit: str | None = Field(None, description="May stand beside a number, as `kg` does.")
     levels: tuple[str, ...] = Field((), description="In order if `ordered`, else commonest first.")
     ordered: bool = Field(False, description="The levels are grades, learned as ranks.")
     coding: Input | None = Field(None, description="The raw answers that a recipe accepts.")
 
-    @cached_property
-    def _codes(self) -> dict[str, float]:
-        return {match_key(level): float(code) for code, level in enumerate(self.levels)}
+    # The `type` and `ordered` that the kind is stored with.
+    stored_as: ClassVar[tuple[str, bool]]
+    # A code is the cell's own number.
+    is_numeric: ClassVar[bool] = False
+    # A larger code means more.
+    is_ranked: ClassVar[bool] = True
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _as_its_kind(cls, fields: Any, validate: ModelWrapValidatorHandler[Self]) -> Any:
+        if cls is Feature and isinstance(fields, dict):
+            stored_as = fields["type"], fields.get("ordered", False)
+            return next(kind for kind in KINDS if kind.stored_as == stored_as)(**fields)
+        return validate(fields)
+
+    @classmethod
+    def named(cls, name: str, **fields: Any) -> Self:
+        return cls(name=name, type=cls.stored_as[0], ordered=cls.stored_as[1], **fields)
+
+    @classmethod
+    @abstractmethod
+    def of_column(cls, table: "Table", name: str, rows: IntArray) -> Self | None:
+        """The feature that these rows of a column make, if it is of this kind."""
+
+    @abstractmethod
+    def read(self, cell: object) -> float:
+        """The code of one cell. Raises CellError."""
+
+    @abstractmethod
+    def typical(self, known: FloatArray) -> float:
+        """A code that stands for all these, and so for no one person."""
+
+    @abstractmethod
+    def unfamiliar(self) -> Message:
+        """The warning for a code outside `bounds`."""
+
+    @property
+    @abstractmethod
+    def bounds(self) -> tuple[float, float]:
+        """The least and the greatest code that training saw."""
+
+    @property
+    def words(self) -> Collection[str]:
+        """The text that it knows a code for."""
+        return self.levels
 
     @property
     def source(self) -> Input:
         return self.coding or Input(name=self.name)
 
     @property
-    def is_tick_box(self) -> bool:
-        """With one level, a blank is the other answer, and takes the code 1."""
-        return len(self.levels) == 1
+    def number_format(self) -> NumberFormat:
+        return NumberFormat(self.decimal, self.unit)
+
+    @property
+    def reads_blank(self) -> bool:
+        """Whether a blank is an answer, and not a missing value."""
+        return False
 
     @property
     def has_order(self) -> bool:
-        """Its codes can be learned from as they are: numbers, grades, or at most two levels."""
-        return self.ordered or len(self.levels) <= 2
+        """Whether its codes can be learned from as they are."""
+        return True
+
+    def encoded_levels(self, codes: FloatArray, widest: int) -> Sequence[float]:
+        """For each of its columns in the engine's matrix, the code marked, or NaN for the code."""
+        return [np.nan]
+
+    def profiled(self, codes: FloatArray) -> Self:
+        """With what the training rows' codes show."""
+        missing = int(np.isnan(codes).sum())
+        return self.model_copy(
+            update={"missing": missing, "is_mostly_blank": 2 * missing > len(codes)}
+        )
+
+
+class NumberFeature(Feature):
+    stored_as = ("number", False)
+    is_numeric = True
+
+    @classmethod
+    def of_column(cls, table: "Table", name: str, rows: IntArray) -> Self | None:
+        column = table.column(name)
+        is_numbers = column.type == "number" or (column.type == "id" and not table.numbers(name)[1])
+        if is_numbers or not table.frame[name].gather(rows).count():
+            return cls.named(name, **column.number_format._asdict())
+        return None
+
+    def read(self, cell: object) -> float:
+        read = self.coding.read if self.coding else read_number
+        return np.nan if (number := read(cell, self.number_format)) is None else number
+
+    def typical(self, known: FloatArray) -> float:
+        return float(known.mean())
+
+    def unfamiliar(self) -> Message:
+        return Message("out_of_range", column=self.name, low=self.min, high=self.max)
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """The codes that training saw."""
-        if self.min is not None and self.max is not None:
-            return self.min, self.max
-        return 0, max(len(self.levels) - 1, 1)
+        return self.min or 0, self.max or 0
+
+    @property
+    def words(self) -> Collection[str]:
+        return self.coding.answers if self.coding else ()
+
+    def profiled(self, codes: FloatArray) -> Self:
+        known = codes[~np.isnan(codes)]
+        facts = {"min": float(known.min()), "max": float(known.max()), "mean": self.typical(known)}
+        return super().profiled(codes).model_copy(update=facts)
+
+
+class CategoryFeature(Feature):
+    stored_as = ("category", False)
+    is_ranked = False
+
+    @classmethod
+    def of_column(cls, table: "Table", name: str, rows: IntArray) -> Self | None:
+        if table.column(name).ordered != cls.stored_as[1]:
+            return None
+        counts = count_levels(table.labels(name).gather(rows), table.column(name))
+        return cls.named(name, levels=tuple(counts)[:MAX_KNOWN_LEVELS])
 
     def read(self, cell: object) -> float:
-        """The code of one cell. Raises CellError."""
-        if self.type == "number":
-            return checked(self.coding.read(cell) if self.coding else read_number(cell))
         label = "-" if "-" in self._codes and is_minus(cell) else read_label(cell)
         # A level such as NA, which training saw, is not a missing marker.
         if label is not None and (code := self._codes.get(match_key(label))) is not None:
             return code
         if label is None or is_no_score(label):
-            return 1.0 if self.is_tick_box else np.nan
-        return UNSEEN
+            return 1.0 if self.reads_blank else np.nan
+        return self._loose_codes.get(_loosely(label), UNSEEN)
+
+    def typical(self, known: FloatArray) -> float:
+        return float(np.bincount(known.astype(np.int64)).argmax())
+
+    def unfamiliar(self) -> Message:
+        return Message("unseen_category", column=self.name)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0, max(len(self.levels) - 1, 1)
+
+    @property
+    def reads_blank(self) -> bool:
+        """With one level it is a tick box: a blank is the other answer, and takes the code 1."""
+        return len(self.levels) == 1
+
+    @property
+    def has_order(self) -> bool:
+        return self.is_ranked or len(self.levels) <= 2
+
+    def encoded_levels(self, codes: FloatArray, widest: int) -> Sequence[float]:
+        """Levels with a single row, and those past the limit, share the row of zeros."""
+        if self.has_order:
+            return [np.nan]
+        counts = np.bincount(codes[codes >= 0].astype(np.int64))
+        return range(min(max(int((counts > 1).sum()), 1), widest))
+
+    @cached_property
+    def _codes(self) -> dict[str, float]:
+        return {match_key(level): float(code) for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def _loose_codes(self) -> dict[str | float, float]:
+        keys = list(map(_loosely, self.levels))
+        counts = Counter(keys)
+        return {key: float(code) for code, key in enumerate(keys) if counts[key] == 1}
 
 
-def checked(number: float | None) -> float:
-    """NaN for a blank. Raises CellError for a number too large to compute with."""
-    if number is None:
-        return np.nan
-    if abs(number) > LARGEST_NUMBER:
-        raise CellError("invalid_value.too_large", most=LARGEST_NUMBER)
-    return number
+class GradeFeature(CategoryFeature):
+    """A category whose levels lie on a known scale, from the lowest."""
+
+    stored_as = ("category", True)
+    is_ranked = True
+
+    def typical(self, known: FloatArray) -> float:
+        return float(np.quantile(known, 0.5, method="lower"))
 
 
-class Encoder:
-    """Spreads codes (m, f) into the engine's matrix (m, d).
+# A column is of the first kind that takes it.
+KINDS: tuple[type[Feature], ...] = (NumberFeature, GradeFeature, CategoryFeature)
 
-    `sources[j]` is the feature behind column j. `levels[j]` is the level that the column marks
-    with 1, or NaN where it holds the code itself.
-    """
 
-    def __init__(self, sources: IntArray, levels: FloatArray) -> None:
-        self.sources = sources
-        self.levels = levels
-        self._marks = ~np.isnan(levels)
-        self._plain = not self._marks.any()
+def feature_of(table: "Table", name: str, rows: IntArray) -> Feature:
+    return next(filter(None, (kind.of_column(table, name, rows) for kind in KINDS)))
 
-    @classmethod
-    def fit(cls, features: Sequence[Feature], codes: FloatArray, widest: int) -> "Encoder":
-        """Give a category's commonest levels a column each, `widest` at most.
 
-        Levels with a single row, and those past the limit, share the row of zeros.
-        """
-        columns: list[tuple[int, float]] = []
-        for index, feature in enumerate(features):
-            if feature.has_order:
-                columns.append((index, np.nan))
-                continue
-            counts = np.bincount(codes[codes[:, index] >= 0, index].astype(np.int64))
-            width = min(max(int((counts > 1).sum()), 1), widest)
-            columns += [(index, level) for level in range(width)]
-        sources, levels = zip(*columns, strict=True)
-        return cls(np.array(sources), np.array(levels, dtype=np.float64))
+def count_levels(labels: "pl.Series", column: Column) -> dict[str, int]:
+    """Rows by level: grades from the lowest, and anything else from the commonest."""
+    tally = labels.drop_nulls().alias("label").value_counts()
+    spellings: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for label, count in tally.sort(["count", "label"], descending=[True, False]).iter_rows():
+        counts[spellings.setdefault(match_key(label), label)] += count
+    if column.ordered:
+        return {
+            each.value: counts[each.value] for each in column.levels or [] if counts[each.value]
+        }
+    return dict(counts.most_common())
 
-    def expand(self, codes: FloatArray) -> FloatArray:
-        """A missing feature is NaN in all of its columns."""
-        if self._plain:
-            return codes
-        X = codes.take(self.sources, axis=1)
-        np.copyto(X, self.levels == X, where=self._marks & ~np.isnan(X))
-        return X
+
+def _loosely(label: str) -> str | float:
+    """A table may read the level 01 as the number 1, and merges "Yes." into "Yes"."""
+    written = parse_number(label)
+    if written is None or written.unit or written.with_point is None:
+        return match_key(label).rstrip(".。")
+    return written.with_point

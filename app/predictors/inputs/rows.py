@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from app.engine.arrays import FloatArray
 from app.infra.errors import InvalidInputError
 from app.predictors.inputs.alignment import Place, locate_features
-from app.predictors.inputs.coding import read_yes_no
 from app.predictors.inputs.compact import CompactDecoder, CompactRows
 from app.predictors.inputs.features import Feature
 from app.tables.cells import LARGEST_NUMBER, CellError, read_label
@@ -30,17 +29,11 @@ class RowReader:
         self._names = [feature.name for feature in features]
         self._id_column = id_column
         self.id_names = [] if id_column is None else [id_column]
-        worded = [j for j, f in enumerate(features) if f.levels or f.source.answers]
+        worded = [j for j, f in enumerate(features) if f.words]
         plain = [j for j in range(len(features)) if j not in worded]
         self._columns = [self._names[j] for j in plain + worded]
         self._cells = _getter(self._columns)
-        self._known = [
-            {
-                word: features[j].read(word)
-                for word in features[j].levels or features[j].source.answers
-            }
-            for j in worded
-        ]
+        self._known = [{word: features[j].read(word) for word in features[j].words} for j in worded]
         self._order = np.argsort(plain + worded)
         self._struct = struct.Struct(f"{len(features)}d")
 
@@ -117,7 +110,9 @@ class RowReader:
             try:
                 ids.append(read_label(row.get(key)))
             except CellError as error:
-                raise _bad_cell(len(ids) + 1, key, error) from None
+                raise InvalidInputError(
+                    "invalid_value", row=len(ids) + 1, column=key, fault=error.message
+                ) from None
         return ids
 
     def _read_cells(
@@ -125,19 +120,10 @@ class RowReader:
     ) -> list[float]:
         if (keys := tuple(row)) not in layouts:
             layouts[keys] = self._locate(row, number)
-        codes = []
-        for feature, key, parts in layouts[keys]:
-            try:
-                code = np.nan if key is None else feature.read(row[key])
-                if parts and np.isnan(code) and (deduction := feature.source.deduction):
-                    yeses = 0.0
-                    for key in parts:
-                        yeses += np.nan if (answer := read_yes_no(row[key])) is None else answer
-                    code = deduction.score(yeses)
-            except CellError as error:
-                raise _bad_cell(number, key or feature.name, error) from None
-            codes.append(code)
-        return codes
+        try:
+            return [place.read(row) for place in layouts[keys]]
+        except CellError as error:
+            raise InvalidInputError("invalid_value", row=number, **error.message.facts) from None
 
     def _locate(self, row: Row, number: int) -> list[Place]:
         layout = locate_features(row, self._features)
@@ -159,7 +145,3 @@ def _getter(names: Sequence[str]) -> Callable[[Row], Sequence[Any]]:
 def _all_usable(codes: FloatArray) -> bool:
     """One call that a NaN, an infinity or a huge number all fail."""
     return bool(np.vdot(codes, codes) <= LARGEST_NUMBER**2)
-
-
-def _bad_cell(row: int, column: str, error: CellError) -> InvalidInputError:
-    return InvalidInputError("invalid_value", row=row, column=column, fault=error.message)

@@ -6,6 +6,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from app.engine.arrays import FloatArray, IntArray
+from app.predictors.inputs.features import CategoryFeature, Feature, NumberFeature
+from app.tables.cells import UNKNOWN_FORMAT, NumberFormat
 
 Task = Literal["regression", "classification"]
 
@@ -22,6 +24,14 @@ class Target(BaseModel):
     range: tuple[float, float] | None = None
     positive: int | None = None  # an index into `classes`
     threshold: float | None = None
+    number_format: NumberFormat = UNKNOWN_FORMAT
+
+    @property
+    def feature(self) -> Feature:
+        """Reads the target's cells: as classes, or as numbers before any pass mark."""
+        if self.classes and self.pass_mark is None:
+            return CategoryFeature.named(self.name, levels=self.classes)
+        return NumberFeature.named(self.name, **self.number_format._asdict())
 
     @property
     def positive_class(self) -> str | None:

@@ -68,12 +68,12 @@ def evaluate(
     )
     if np.isnan(actual).all():
         raise InvalidInputError("missing_target", column=target.name)
-    codes, problems = read_filled_codes(table, layout)
+    codes, faults = read_filled_codes(table, layout)
     ids = None if id_header is None else table.labels(id_header)
 
     usable = ~np.isnan(actual) & ~((actual == UNSEEN) & bool(target.classes))
     seen = usable & reference.trained_on(codes, actual, None if ids is None else ids.to_list())
-    usable[list(problems)] = False
+    usable[list(faults)] = False
     for id, mask in (("rows_trained_on", seen), ("rows_skipped", ~usable & ~seen)):
         if mask.any():
             notices.append(Message(id, count=mask.sum(), rows=row_list(table.source_rows[mask])))

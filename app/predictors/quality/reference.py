@@ -35,7 +35,7 @@ class ReferenceData:
         ids: Sequence[str | None] | None,
     ) -> Self:
         columns = [*codes.T, actual]
-        nominal = [bool(f.levels) and not f.ordered for f in features] + [False]
+        nominal = [not feature.is_ranked for feature in features] + [False]
         edges = np.array(
             [_edges(c, by_level) for c, by_level in zip(columns, nominal, strict=True)]
         )

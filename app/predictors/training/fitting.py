@@ -14,7 +14,8 @@ from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message, as_cells
 from app.predictors.inference.predictor import Predictor
 from app.predictors.inputs.coding import Coding
-from app.predictors.inputs.features import Encoder, Feature
+from app.predictors.inputs.encoder import Encoder
+from app.predictors.inputs.features import Feature
 from app.predictors.quality.assessment import Outcomes
 from app.predictors.quality.reference import ReferenceData
 from app.predictors.quality.report import (
@@ -164,17 +165,8 @@ def _check_converged(learned: CrossValidated, algorithm: str) -> None:
 
 
 def _typical_row(features: Sequence[Feature], codes: FloatArray) -> FloatArray:
-    """Means, middle grades and commonest levels: no one person's row."""
-    typical = np.empty(len(features))
-    for index, feature in enumerate(features):
-        known = codes[~np.isnan(codes[:, index]), index]
-        if feature.type == "number":
-            typical[index] = known.mean()
-        elif feature.ordered:
-            typical[index] = np.quantile(known, 0.5, method="lower")
-        else:
-            typical[index] = np.bincount(known.astype(np.int64)).argmax()
-    return typical
+    pairs = zip(features, codes.T, strict=True)
+    return np.array([feature.typical(column[~np.isnan(column)]) for feature, column in pairs])
 
 
 def _validation_used(spec: TrainingSpec, plan: Plan, folds: int) -> Validation:

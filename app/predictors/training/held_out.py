@@ -11,7 +11,7 @@ from app.engine.missing.conditional_means import ConditionalMeanImputer
 from app.engine.missing.gaps import GapCosts
 from app.engine.validation.metrics import row_losses
 from app.engine.validation.splitting import Fold
-from app.predictors.inputs.features import Encoder
+from app.predictors.inputs.encoder import Encoder
 from app.predictors.inputs.target import Target
 
 # Rows tried for each feature: as many as this many multiply-adds allow, within bounds.

@@ -1,38 +1,29 @@
 """From a table and a plan to the rows, target and features that a model learns from."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from app.engine.arrays import BoolArray, FloatArray, IntArray
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
+from app.predictors.inputs.alignment import Place, locate_features
 from app.predictors.inputs.coding import Coding, Input
-from app.predictors.inputs.extraction import (
-    Problems,
-    read_actual,
-    read_feature,
-    read_numbers,
-)
-from app.predictors.inputs.features import UNSEEN, Feature
+from app.predictors.inputs.extraction import Faults, read_actual, read_column
+from app.predictors.inputs.features import UNSEEN, Feature, NumberFeature, count_levels, feature_of
 from app.predictors.inputs.target import FAIL, PASS, Target
 from app.predictors.quality.report import Exclusion
 from app.predictors.training.classes import check_classes, resolve_positive
 from app.predictors.training.feature_selection import no_features
 from app.predictors.training.planning import Plan, check_enough_rows, check_scores
 from app.predictors.training.spec import TrainingSpec
-from app.tables.cells import LARGEST_NUMBER
+from app.tables.cells import LARGEST_NUMBER, UNKNOWN_FORMAT
 from app.tables.columns import Column
 from app.tables.headers import match_headers
 from app.tables.keys import match_key
 from app.tables.row_lists import row_list
 from app.tables.table import Table
-
-# Rarer levels than these count as unseen.
-MAX_KNOWN_LEVELS = 1000
 
 
 @dataclass(frozen=True)
@@ -54,8 +45,8 @@ def build_training_set(
     name, notices = plan.target.name, []
     scores = None
     if plan.task == "regression" or spec.pass_mark is not None:
-        scores, problems = read_numbers(table, name)
-        notices += _unreadable(table, problems)
+        scores, faults = read_column(table, Place(NumberFeature.named(name), name))
+        notices += _unreadable(table, faults)
         labelled = ~np.isnan(scores)
     else:
         labelled = table.frame[name].is_not_null().to_numpy()
@@ -72,32 +63,31 @@ def build_training_set(
     scores = None if scores is None else scores[rows]
     target, actual = _target(table, spec, plan.target, rows, scores, coding)
 
-    columns = {column.name: column for column in table.columns}
     later = {} if future is None else match_headers(table.names, future.names).found
     features: list[Feature] = []
     excluded = list(plan.selection.excluded)
     codes = np.empty((len(plan.selection.names), len(rows)))
     for each in plan.selection.names:
         if each in plan.selection.coded:
-            feature = Feature(name=each, type="number", coding=plan.selection.coded[each])
+            place = _recipe_place(table, plan.selection.coded[each])
         else:
-            feature = outline(table, columns[each], rows)
-        values, problems = read_feature(table, feature)
-        if problems and feature.coding:
-            row = min(problems)
+            place = Place(feature_of(table, each, rows), each)
+        feature, (values, faults) = place.feature, read_column(table, place)
+        if faults and feature.coding:
+            row = min(faults)
             raise InvalidInputError(
-                "invalid_value.row", row=table.source_rows[row], fault=problems[row]
+                "invalid_value.row", row=table.source_rows[row], fault=faults[row]
             )
-        notices += _unreadable(table, problems)
+        notices += _unreadable(table, faults)
         values = values[rows]
-        if feature.levels:
+        if not feature.is_numeric:
             values[values == UNSEEN] = np.nan
         why = _useless(values)
         if why is None and future is not None and each in later:
             why = _unfilled_later(values, feature, future, later[each])
         if why is None:
             codes[len(features)] = values
-            features.append(_profiled(feature, values))
+            features.append(feature.profiled(values))
         else:
             excluded.append(Exclusion.of(each, why))
     if not features:
@@ -106,32 +96,6 @@ def build_training_set(
     return TrainingSet(
         rows, target, actual, scores, features, kept, without_target, excluded, notices
     )
-
-
-def outline(table: Table, column: Column, rows: IntArray) -> Feature:
-    """How to read a column: as numbers, or by the levels that these rows have."""
-    if column.type in ("number", "empty") or (
-        column.type == "id" and not table.numbers(column.name)[1]
-    ):
-        return Feature(name=column.name, type="number")
-    levels = tuple(_level_counts(table.labels(column.name).gather(rows), column))[:MAX_KNOWN_LEVELS]
-    if not levels:
-        return Feature(name=column.name, type="number")
-    return Feature(name=column.name, type="category", levels=levels, ordered=column.ordered)
-
-
-def _level_counts(labels: pl.Series, column: Column) -> dict[str, int]:
-    """Rows by level: grades from the lowest, and anything else from the commonest."""
-    tally = labels.drop_nulls().alias("label").value_counts()
-    spellings: dict[str, str] = {}
-    counts: Counter[str] = Counter()
-    for label, count in tally.sort(["count", "label"], descending=[True, False]).iter_rows():
-        counts[spellings.setdefault(match_key(label), label)] += count
-    if column.ordered:
-        return {
-            each.value: counts[each.value] for each in column.levels or [] if counts[each.value]
-        }
-    return dict(counts.most_common())
 
 
 def _target(
@@ -150,6 +114,7 @@ def _target(
         pass_mark=spec.pass_mark,
         range=spec.target_range,
         threshold=spec.threshold,
+        number_format=column.number_format,
     )
     if scores is not None:
         check_scores(spec, name, scores.min(), scores.max())
@@ -158,7 +123,7 @@ def _target(
         passed = int((scores >= spec.pass_mark).sum())
         counts = {FAIL: len(rows) - passed, PASS: passed}
     else:
-        counts = _level_counts(table.labels(name).gather(rows), column)
+        counts = count_levels(table.labels(name).gather(rows), column)
         if not column.ordered:
             by_value = column.type == "number"
             counts = {
@@ -171,13 +136,19 @@ def _target(
     return target, read_actual(table, target, name)[rows]
 
 
+def _recipe_place(table: Table, source: Input) -> Place:
+    header = source.find(table.names)
+    format = UNKNOWN_FORMAT if header is None else table.column(header).number_format
+    feature = NumberFeature.named(source.name, coding=source, **format._asdict())
+    return locate_features(table.names, [feature]).places[0]
+
+
 def _blank_records(table: Table, coding: Coding | None, inputs: Sequence[Input]) -> BoolArray:
     """The rows that a recipe's rules drop."""
     dropped = np.zeros(table.row_count, dtype=np.bool_)
     if coding is None or not inputs or not (coding.drop_all_zero or coding.drop_all_full_marks):
         return dropped
-    features = [Feature(name=each.name, type="number", coding=each) for each in inputs]
-    values = np.column_stack([read_feature(table, feature)[0] for feature in features])
+    values = np.column_stack([read_column(table, _recipe_place(table, each))[0] for each in inputs])
     if coding.drop_all_zero:
         dropped |= (values == 0).all(axis=1)
     if coding.drop_all_full_marks:
@@ -202,11 +173,11 @@ def _unfilled_later(
     values: FloatArray, feature: Feature, future: Table, header: str
 ) -> Message | None:
     """A few early marks, or a column of placeholder zeros, don't make a column filled."""
-    later = next(column for column in future.columns if column.name == header)
+    later = future.column(header)
     filled = future.row_count - later.missing
-    if not feature.is_tick_box and filled / future.row_count < np.mean(~np.isnan(values)) / 2:
+    if not feature.reads_blank and filled / future.row_count < np.mean(~np.isnan(values)) / 2:
         return Message("not_in_for_dataset.few", filled=filled, rows=future.row_count)
-    all_zero = feature.type == "number" and later.min == later.max == 0
+    all_zero = feature.is_numeric and later.min == later.max == 0
     if (
         all_zero
         and np.mean(values == 0) < 0.5
@@ -217,22 +188,13 @@ def _unfilled_later(
     return None
 
 
-def _profiled(feature: Feature, values: FloatArray) -> Feature:
-    known = values[~np.isnan(values)]
-    facts: dict[str, float] = {"missing": len(values) - len(known)}
-    facts["is_mostly_blank"] = len(known) < len(values) / 2
-    if feature.type == "number":
-        facts |= {"min": float(known.min()), "max": float(known.max()), "mean": float(known.mean())}
-    return Feature.model_validate(feature.model_dump() | facts)
-
-
-def _unreadable(table: Table, problems: Problems) -> list[Message]:
-    if not problems:
+def _unreadable(table: Table, faults: Faults) -> list[Message]:
+    if not faults:
         return []
     return [
         Message(
             "unreadable_cells.training",
-            fault=problems[min(problems)],
-            rows=row_list(table.source_rows[sorted(problems)]),
+            fault=faults[min(faults)],
+            rows=row_list(table.source_rows[sorted(faults)]),
         )
     ]

@@ -153,7 +153,7 @@ def _data(version: PredictorVersion) -> Markup:
 
 
 def _values_seen(feature: Feature) -> str:
-    if feature.levels:
+    if not feature.is_numeric:
         return _listed(feature.levels)
     low, high = (number(bound, 6) for bound in feature.bounds)
     return phrase("list.span", low=low, high=high)

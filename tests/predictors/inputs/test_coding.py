@@ -3,7 +3,7 @@ import pytest
 from app.infra.errors import InvalidInputError
 from app.predictors.inputs.alignment import locate_in_table
 from app.predictors.inputs.coding import Input
-from app.predictors.inputs.features import Feature
+from app.predictors.inputs.features import NumberFeature
 from app.tables.headers import NamedColumn
 
 SURFACE = NamedColumn(name="specific_surface", headers=("比表面积", "X1"))
@@ -44,7 +44,7 @@ def test_the_closest_reading_wins_and_a_tie_is_refused():
 
 def test_a_column_that_no_recipe_defines_must_match_closely():
     with pytest.raises(InvalidInputError, match="lacks 'quiz'"):
-        locate_in_table(["quiz (retake)"], [Feature(name="quiz", type="number")])
+        locate_in_table(["quiz (retake)"], [NumberFeature.named("quiz")])
 
 
 @pytest.mark.parametrize("answer", ["CET-6", "cet6", "CET 6", "ＣＥＴ－６"])

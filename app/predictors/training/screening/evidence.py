@@ -43,7 +43,7 @@ def gather(table: Table, training_set: TrainingSet, rows: IntArray) -> Evidence:
     titled = [
         j
         for j, feature in enumerate(features)
-        if (feature.ordered or not feature.levels) and titled_total(feature.name, target)
+        if feature.is_ranked and titled_total(feature.name, target)
     ]
     return Evidence(
         target, features, training_set.codes[rows], others, [] if from_roster else titled
@@ -72,9 +72,7 @@ def copies_of(
     limit = np.log(CHANCE / len(features))
 
     def is_copy(feature: Feature, x: FloatArray) -> bool:
-        chances = [
-            same_order(x, y, x_ordered=feature.ordered or not feature.levels, y_ordered=ordered)
-        ]
+        chances = [same_order(x, y, x_ordered=feature.is_ranked, y_ordered=ordered)]
         if classes:
             chances += [looks_up(x, y), looks_up(y, x)]
         if by_blanks and (blank := np.isnan(x)).any() and not blank.all():
@@ -84,7 +82,7 @@ def copies_of(
             chances.append(
                 same_order(1.0 * blank, y, x_ordered=True, y_ordered=ordered, causes=lowest)
             )
-        return min(chances) < limit or (not classes and not feature.levels and rescaled(x, y))
+        return min(chances) < limit or (not classes and feature.is_numeric and rescaled(x, y))
 
     return [j for j, feature in enumerate(features) if is_copy(feature, codes[:, j])]
 
@@ -93,7 +91,7 @@ def is_mark(evidence: Evidence, j: int, classes: FloatArray) -> bool:
     """A number that varies within every class, unlike a flag, credits earned or a resit mark."""
     x = evidence.codes[:, j]
     within = [x[(classes == each) & ~np.isnan(x)] for each in np.unique(classes)]
-    if evidence.features[j].levels or any(len(each) == 0 for each in within):
+    if not evidence.features[j].is_numeric or any(len(each) == 0 for each in within):
         return False
     varies = all(len(each) < 5 or np.ptp(each) > 0 for each in within)
     return varies and len(np.unique(np.concatenate(within))) > MAX_BANDS
@@ -107,7 +105,7 @@ def parts_of(
     numbers = [
         j
         for j, feature in enumerate(features)
-        if not feature.levels and j not in leaks and not rescaled(evidence.codes[:, j], y)
+        if feature.is_numeric and j not in leaks and not rescaled(evidence.codes[:, j], y)
     ]
     others = {name: x for name, x in evidence.others.items() if not rescaled(x, y)}
     values = np.column_stack([y, evidence.codes[:, numbers], *others.values()])

@@ -198,7 +198,7 @@ def _counts_up(values: FloatArray) -> bool:
 
 
 def _arithmetic(evidence: Evidence, kept: Sequence[int], y: FloatArray) -> list[Message]:
-    numbers = [j for j in kept if evidence.features[j].type == "number"]
+    numbers = [j for j in kept if evidence.features[j].is_numeric]
     if len(numbers) < 2 or not (terms := find_terms(y, evidence.codes[:, numbers])):
         return []
     return [

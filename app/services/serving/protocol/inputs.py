@@ -17,7 +17,7 @@ MAX_VALUES = 4 * 1024 * 1024
 
 def describe_inputs(predictor: Predictor) -> list[TensorMetadata]:
     return [
-        TensorMetadata(name=f.name, datatype="FP64" if f.type == "number" else "BYTES", shape=[-1])
+        TensorMetadata(name=f.name, datatype="FP64" if f.is_numeric else "BYTES", shape=[-1])
         for f in predictor.features
     ]
 
@@ -42,7 +42,7 @@ def read_codes(
         raise TooLargeError("too_many_values", most=MAX_VALUES)
     arrays, features = read_arrays(tensors, binary), predictor.features
     names = [feature.name for feature in features]
-    all_numbers = all(feature.type == "number" for feature in features)
+    all_numbers = all(feature.is_numeric for feature in features)
     first = arrays[0]
     is_matrix = first.size > len(first) or len(names) == 1 or tensors[0].name not in names
     if all_numbers and len(arrays) == 1 and is_matrix:
