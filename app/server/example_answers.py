@@ -97,7 +97,7 @@ _FORECAST_VERSION = {
     "metric_intervals": {"mae": {"low": 0.071, "high": 0.309}},
     "baseline": {"rmse": 0.253, "mae": 0.217},
     "beats_baseline": False,
-    "p_value": 0.137,
+    "p_value": 0.036,
     "algorithm": "auto",
     "params": {"season_length": 1, "non_negative": True},
     "task": "forecast",

@@ -160,8 +160,14 @@ def row_losses(y: FloatArray, predicted: FloatArray) -> FloatArray:
     return np.asarray(-np.log(np.maximum((y * predicted).sum(axis=1), LEAST_PROBABILITY)))
 
 
-def paired_p_value(losses: FloatArray, rival_losses: FloatArray, units: IntArray) -> float:
-    """One-sided paired t-test, clustered by unit, that `losses` (n,) are the smaller on average."""
+def paired_p_value(
+    losses: FloatArray, rival_losses: FloatArray, units: IntArray, overlap: int = 0
+) -> float:
+    """One-sided paired t-test, clustered by unit, that `losses` (n,) are the smaller on average.
+
+    Where units are in time order and each shares errors with the next `overlap`, this is the
+    Diebold-Mariano test with the small-sample correction of Harvey, Leybourne and Newbold.
+    """
     gains = rival_losses - losses
     unit_of = np.unique(units, return_inverse=True)[1]
     deviations = np.bincount(unit_of, gains - gains.mean())
@@ -169,7 +175,11 @@ def paired_p_value(losses: FloatArray, rival_losses: FloatArray, units: IntArray
     # A gain that is only rounding is none, however steady it is.
     if count < 2 or abs(gains.sum()) <= 1e-9 * rival_losses.sum():
         return 1.0
-    spread = np.sqrt((deviations**2).sum() * count / (count - 1))
+    # Few units can't support many autocovariances, and a negative sum of them is taken for noise.
+    lags = min(overlap, int(np.cbrt(count)), count - 2)
+    shared = sum(deviations[lag:] @ deviations[:-lag] for lag in range(1, lags + 1))
+    variance = (deviations**2).sum() + 2 * max(shared, 0)
+    spread = np.sqrt(variance * count / (count - lags - 1) * (count / (count - lags)))
     if spread == 0:
         return float(gains.sum() < 0)
     return float(stdtr(count - 1, -gains.sum() / spread))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from app.engine.estimators.contract import Progress, no_progress
 from app.infra.messages.message import Cell, Message, as_cells
 from app.predictors.forecasts.answers import Series, check_series
@@ -32,7 +34,8 @@ def fit_forecaster(
     method = spec.method(calendar.season_length)
     check_series(series, method)
     forecaster = Forecaster(method, calendar, series)
-    performance, validation = back_test([one.values for one in series], method, progress)
+    ends = np.array([one.last_period for one in series]) // calendar.step
+    performance, validation = back_test([one.values for one in series], ends, method, progress)
     report = ForecastReport(
         **dict(performance),
         algorithm=method.algorithm,

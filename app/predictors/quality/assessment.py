@@ -1,6 +1,5 @@
 """Predictions beside the truth: metrics, the test against the baseline, thresholds, subgroups."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,10 +14,8 @@ from app.engine.validation.metrics import (
     row_losses,
 )
 from app.predictors.inputs.target import Target
-from app.predictors.quality.report import Bounds, Performance, ThresholdRow
-
-# Half the usual 5%: folds share training rows, which makes the plain test a little too eager.
-SIGNIFICANCE = 0.025
+from app.predictors.quality.report import Performance, ThresholdRow
+from app.predictors.quality.verdict import verdict
 
 
 @dataclass(frozen=True)
@@ -54,20 +51,12 @@ class Outcomes:
 
     def performance(self, baseline: FloatArray) -> Performance:
         """Beside the baseline's predictions (n, k)."""
-        own = self.metrics()
-        rival = values_of(Outcomes(self.target, self.y, baseline, self.units).metrics())
-        if rival.get("auc") is not None:
+        rival = Outcomes(self.target, self.y, baseline, self.units).metrics()
+        if "auc" in rival and rival["auc"].value is not None:
             # Class shares rank nobody; they only differ a little from fold to fold.
-            rival["auc"] = 0.5
+            rival["auc"] = Estimate(0.5)
         losses = row_losses(self.y, self.predicted), row_losses(self.y, baseline)
-        p_value = paired_p_value(*losses, self.units)
-        return Performance(
-            metrics=values_of(own),
-            metric_intervals=bounds_of(own),
-            baseline=rival,
-            beats_baseline=p_value < SIGNIFICANCE,
-            p_value=p_value,
-        )
+        return verdict(self.metrics(), rival, paired_p_value(*losses, self.units))
 
     def thresholds(self) -> list[ThresholdRow]:
         """Every twentieth, and the model's own threshold."""
@@ -89,15 +78,3 @@ class Outcomes:
                 )
             )
         return table
-
-
-def values_of(estimates: Mapping[str, Estimate]) -> dict[str, float | None]:
-    return {name: estimate.value for name, estimate in estimates.items()}
-
-
-def bounds_of(estimates: Mapping[str, Estimate]) -> dict[str, Bounds]:
-    return {
-        name: Bounds(low=estimate.bounds[0], high=estimate.bounds[1])
-        for name, estimate in estimates.items()
-        if estimate.bounds is not None
-    }

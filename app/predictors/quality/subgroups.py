@@ -10,8 +10,9 @@ import polars as pl
 from app.engine.arrays import IntArray
 from app.infra.messages.message import Message
 from app.predictors.inputs.features import Feature
-from app.predictors.quality.assessment import Outcomes, bounds_of, values_of
+from app.predictors.quality.assessment import Outcomes
 from app.predictors.quality.report import Subgroup
+from app.predictors.quality.verdict import bounds_of, values_of
 from app.tables.keys import words_of
 from app.tables.table import Table
 
