@@ -32,7 +32,7 @@ def test_the_console_and_the_api_get_their_own_names_for_an_option(api):
     (labelled,) = ok(api.get(f"/v1/datasets/{dataset}", headers=console))["notices"]
     refusal = api.send_file(b"a,a\n1,2\n3,4\n", headers=console).json()
 
-    assert plain["options"] == labelled["options"] == ["date_order"]
+    assert ("options" in plain, labelled["options"]) == (False, ["date_order"])
     assert labelled["message"] == plain["message"].replace("`date_order`", "“Date order”")
     assert "“Number repeated headers”" in refusal["detail"]
     assert refusal["options"] == ["rename_duplicates"]

@@ -2,7 +2,13 @@
 
 from typing import Annotated, Any, NotRequired
 
-from pydantic import Field, InstanceOf, PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic import (
+    BeforeValidator,
+    Field,
+    InstanceOf,
+    PlainSerializer,
+    WithJsonSchema,
+)
 
 # Pydantic needs this TypedDict before Python 3.12.
 from typing_extensions import TypedDict
@@ -16,7 +22,9 @@ class Notice(TypedDict):
 
     code: Annotated[str, Field(description="Stable, for programs.")]
     message: Annotated[str, Field(description="For people.")]
-    options: NotRequired[Annotated[list[str], Field(description="Those that it advises on.")]]
+    options: NotRequired[
+        Annotated[list[str], Field(description="For the console: those it advises on.")]
+    ]
 
 
 def as_notice(message: Message) -> Notice:
@@ -41,7 +49,7 @@ Sentence = Annotated[
     WithJsonSchema({"type": "string"}),
 ]
 Notices = Annotated[
-    list[Message],
-    PlainValidator(lambda messages: list(messages), json_schema_input_type=list[Notice]),
+    list[InstanceOf[Message]],
+    BeforeValidator(lambda messages: messages, json_schema_input_type=list[Notice]),
     PlainSerializer(worded, list[Notice], when_used="json"),
 ]

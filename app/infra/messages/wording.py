@@ -61,9 +61,11 @@ def phrase(id: str, /, **facts: object) -> str:
 
 
 def options_named(message: Message) -> list[str]:
-    """The options that a message advises on, among those that the console has a label for."""
-    names = _API_NAME.findall(_template(message, Audience()))
-    return [name for name in dict.fromkeys(names) if f"option.{name}" in entries(ENGLISH)]
+    """For the console, the options that a message advises on. Others are told in its words."""
+    if not audience.get().uses_console:
+        return []
+    named = _API_NAME.findall(_template(message, Audience()))
+    return [name for name in dict.fromkeys(named) if f"option.{name}" in entries(ENGLISH)]
 
 
 def labels(kind: str, language: str) -> dict[str, str]:

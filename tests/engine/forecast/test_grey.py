@@ -8,6 +8,7 @@ from app.engine.forecast import grey
 from app.engine.forecast.batch import Batch
 from app.engine.forecast.grey_network import errors_and_slopes
 from app.engine.forecast.methods import refusal
+from app.infra.messages.wording import word
 from tests.engine.forecast.running import YARN, run
 
 PAPER = {"a": 0.26778, "b": 1.2042, "u": 5.0589}
@@ -130,8 +131,8 @@ def test_slopes_match_finite_differences(a):
 
 
 def test_refusals_say_why():
-    assert "value 3 is negative" in refusal(np.array([1.0, 2, -3, 4]), "gm11")
-    assert "at least 4" in refusal(np.array([1.0, 2, 3]), "grey_nn")
+    assert "value 3 is negative" in word(refusal(np.array([1.0, 2, -3, 4]), "gm11"))
+    assert "at least 4" in word(refusal(np.array([1.0, 2, 3]), "grey_nn"))
     assert refusal(np.array([-1.0]), "auto") is None
 
 

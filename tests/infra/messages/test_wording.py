@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from app.infra.errors import InvalidInputError
 from app.infra.messages import wording
-from app.infra.messages.fields import as_notice
 from app.infra.messages.message import (
     Cell,
     Message,
@@ -100,7 +99,6 @@ def test_the_console_gets_labels_for_options_and_a_users_text_stays_as_it_is():
 
     assert "uses '`for_dataset` {0}', which" in said
     assert "as “This term’s file”: it" in said
-    assert as_notice(message)["options"] == ["for_dataset"]
 
 
 FACTS = st.recursive(

@@ -9,7 +9,8 @@ from sqlalchemy import text
 from app.infra import child_process
 from app.infra.database.connection import Database
 from app.infra.database.lookups import LookupCache
-from app.infra.errors import InvalidInputError, StorageFullError
+from app.infra.errors import StorageFullError
+from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.infra.traces import TracedError
 from app.server.worker.kinds import KINDS
@@ -39,6 +40,8 @@ from tests.services.erasure.people import (
 
 # Writers take turns on both databases, so these races are the same on either.
 pytestmark = sqlite_only
+
+LIMITS = child_process.Limits(Message("activity.job"), "JOB", seconds=1, memory_mb=1)
 
 
 @pytest.fixture
@@ -173,7 +176,7 @@ def test_a_copy_of_rows_that_were_read_before_the_erasure_is_refused(api, run):
         )
 
 
-@pytest.mark.parametrize("error", [InvalidInputError("time_limit", "Too long."), TracedError()])
+@pytest.mark.parametrize("error", [LIMITS.out_of_time(), TracedError()])
 def test_a_retraining_that_breaks_does_not_stop_the_erasure(api, run, monkeypatch, error):
     def fit(inputs, progress):
         raise error
@@ -189,7 +192,7 @@ def test_a_retraining_that_breaks_does_not_stop_the_erasure(api, run, monkeypatc
 
 def test_an_erasure_that_fails_forgets_the_id(api, run):
     def fail():
-        raise InvalidInputError("memory_limit", "Too large.")
+        raise LIMITS.out_of_memory()
 
     person = new_id()
     api.upload(cohort(3))
@@ -200,7 +203,7 @@ def test_an_erasure_that_fails_forgets_the_id(api, run):
 
 def test_without_room_to_rewrite_the_file_it_says_so_and_a_repeat_rewrites(api, run, monkeypatch):
     def no_room(database):
-        raise StorageFullError("storage_full", "The disk is full.")
+        raise StorageFullError("storage_full.write")
 
     rows = cohort(3)
     dataset, person = api.upload(rows), rows[0]["student_id"]

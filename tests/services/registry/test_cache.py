@@ -69,7 +69,7 @@ def test_the_least_recently_used_go_when_the_bytes_run_out(
 
 def test_a_failed_load_is_not_remembered(models, model, monkeypatch):
     def fail(*_):
-        raise UnavailableError("database_unavailable", "It is down.")
+        raise UnavailableError("database_unavailable")
 
     async def fail_then_load():
         with monkeypatch.context() as patch, pytest.raises(UnavailableError):

@@ -2,6 +2,7 @@ from datetime import datetime, timedelta
 
 from app.infra.database.changes import TRUST_SECONDS
 from app.infra.errors import InvalidInputError
+from app.infra.messages.message import Cell
 from app.services.events.service import record_event
 from app.services.jobs.records import JobRecord
 from app.services.jobs.service import fail
@@ -45,13 +46,13 @@ def test_a_failure_goes_out_without_the_cell_that_its_detail_quotes(api, hook):
         job = JobRecord(kind="training", model="maths", key_id="key", arguments={})
         db.add(job)
         db.flush()
-        fail(db, job, InvalidInputError("not_a_number", "Row 3 holds 'Ada'.", cell="Ada"))
+        fail(db, job, InvalidInputError("invalid_value.word", cell=Cell("Ada")))
 
     hook.ended()
 
     (message,) = hook.verified()
     assert message["type"] == "job.failed"
-    expected = {"job": job.id, "kind": "training", "model": "maths", "error": "not_a_number"}
+    expected = {"job": job.id, "kind": "training", "model": "maths", "error": "invalid_value"}
     assert message["data"] == expected
 
 
