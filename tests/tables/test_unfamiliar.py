@@ -10,7 +10,7 @@ import xlsxwriter
 
 from app.infra.errors import TooLargeError
 from app.infra.settings import Settings
-from app.predictors.inputs.features import Feature
+from app.predictors.inputs.features import CategoryFeature
 from app.tables.formats.xlsx import check_sheet_extent
 
 STUDENTS = [("Ann Lee", 71, 80), ("Bo Wu", 55, 62), ("Cy Diaz", 90, 88), ("Di Roy", 64, 70)]
@@ -104,7 +104,7 @@ def test_scales_keep_their_order_and_codes_get_none(read, levels, ordered):
 def test_a_prediction_reads_levels_as_the_file_did(read):
     table = read("sign,degree\n+,Master's\n-,Master’s\n+,None\n–,Master's\n")
     sign, degree = (
-        Feature(name=c.name, type="category", levels=[level.value for level in c.levels])
+        CategoryFeature.named(c.name, levels=[level.value for level in c.levels])
         for c in table.columns
     )
 

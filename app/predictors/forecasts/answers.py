@@ -17,7 +17,7 @@ from app.engine.forecast.seasons import MIN_CYCLES
 from app.infra.errors import InvalidInputError, TooLargeError
 from app.infra.messages.fields import Notices
 from app.infra.messages.message import Cell, Message
-from app.predictors.forecasts.calendars import Calendar
+from app.tables.periods.calendar import Calendar
 
 MAX_FORECAST_VALUES = 1_000_000
 FEW_POINTS = 4

@@ -8,7 +8,6 @@ from app.engine.estimators.contract import Progress, no_progress
 from app.infra.messages.message import Cell, Message, as_cells
 from app.predictors.forecasts.answers import Series, check_series
 from app.predictors.forecasts.backtest import back_test
-from app.predictors.forecasts.calendars import Calendar
 from app.predictors.forecasts.forecaster import Forecaster
 from app.predictors.forecasts.report import (
     MAX_SERIES_SHOWN,
@@ -18,6 +17,7 @@ from app.predictors.forecasts.report import (
 )
 from app.predictors.forecasts.spec import ForecastSpec, check_forecast
 from app.predictors.forecasts.table_series import read_table_series
+from app.tables.periods.calendar import Calendar
 from app.tables.table import Table
 
 # How far ahead training looks for a forecast that runs away.

@@ -12,9 +12,9 @@ from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Cell
 from app.predictors.artifact import Artifact
 from app.predictors.forecasts.answers import Series, SeriesForecast, answer, check_horizon
-from app.predictors.forecasts.calendars import Calendar
 from app.predictors.forecasts.spec import check_size
 from app.tables.keys import match_key
+from app.tables.periods.calendar import Calendar
 
 
 @dataclass(frozen=True)

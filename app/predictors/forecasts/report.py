@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from app.infra.messages.fields import Notices
-from app.predictors.forecasts.calendars import Unit
 from app.predictors.quality.report import Performance, ReportPart
+from app.tables.periods.calendar import Unit
 
 MAX_SERIES_SHOWN = 100
 

@@ -9,11 +9,11 @@ from app.engine.arrays import IntArray
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
 from app.predictors.forecasts.answers import Series, check_length, series_name
-from app.predictors.forecasts.calendars import Calendar
-from app.predictors.forecasts.periods import PeriodError, read_periods
 from app.predictors.forecasts.spec import Roles
-from app.predictors.forecasts.timeline import arrange
 from app.tables.keys import match_key
+from app.tables.periods.calendar import Calendar
+from app.tables.periods.labels import PeriodError, read_periods
+from app.tables.periods.timeline import arrange
 from app.tables.row_lists import row_list
 from app.tables.table import Table
 

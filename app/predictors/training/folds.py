@@ -1,6 +1,5 @@
 """The folds that a request asks for, from the table's id, group and cohort columns."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,12 +10,12 @@ from scipy.sparse.csgraph import connected_components
 from app.engine.arrays import FloatArray, IntArray
 from app.engine.validation.splitting import Fold, by_cohort, last_rows, stratified_group_k_fold
 from app.infra.errors import InvalidInputError
+from app.infra.messages.message import as_cells
 from app.predictors.quality.reference import fingerprints
 from app.predictors.training.planning import MIN_ROWS, Plan
 from app.predictors.training.spec import TrainingSpec
-from app.tables.keys import match_key
+from app.tables.periods.order import time_order
 from app.tables.table import Table
-from app.tables.vocabulary import SEASONS
 
 MAX_COHORTS = 50
 USUAL_FOLDS, MOST_USUAL_FOLDS = 5, 15
@@ -24,10 +23,6 @@ USUAL_FOLDS, MOST_USUAL_FOLDS = 5, 15
 CHEAP_ROW_FOLDS = 1200
 # Fewer copied rows than either of these can't move the metrics.
 MIN_COPIES, LEAST_COPIED = 3, 0.02
-
-_SEASON = re.compile("|".join(SEASONS))
-_SCHOOL_YEAR = re.compile(r"\d{4}\s*[-/–]\s*\d{2,4}")
-_ORDINALS = str.maketrans("一二三四五六七八九上下", "12345678912")
 
 
 def find_repeats(codes: FloatArray, actual: FloatArray) -> IntArray | None:
@@ -114,21 +109,12 @@ def _cohorts(table: Table, name: str, rows: IntArray) -> tuple[IntArray, list[st
     seen = labels.unique(maintain_order=True).to_list()
     if len(seen) > MAX_COHORTS:
         raise InvalidInputError("too_many_cohorts", column=name, count=len(seen), most=MAX_COHORTS)
-    numbers = table.numbers(name)[0][rows]
-    if np.isnan(numbers).any():
-        order = sorted(seen, key=_time_order)
+    order: list[str] | None
+    if table.column(name).type == "number" and not table.frame[name].gather(rows).has_nulls():
+        order = sorted(seen, key=float)
     else:
-        order = labels.gather(np.unique(numbers, return_index=True)[1]).to_list()
-        order += [label for label in seen if label not in order]
+        # The rows' order says something only if each cohort's rows stand together.
+        order = time_order(seen, as_listed=len(labels.rle()) == len(seen))
+    if order is None:
+        raise InvalidInputError("unordered_cohorts", column=name, cohorts=as_cells(seen))
     return labels.cast(pl.Enum(order)).to_physical().to_numpy().astype(np.int64), order
-
-
-def _time_order(label: str) -> tuple[list[int], int, list[int], str]:
-    """By year, season and other numbers. Labels with none of these keep the table's order."""
-    text = match_key(label).translate(_ORDINALS)
-    numbers = [int(digits) for digits in re.findall(r"\d{1,18}", text)]
-    season = SEASONS[found[0]] if (found := _SEASON.search(text)) else 0
-    if found and _SCHOOL_YEAR.search(text):
-        season = (season + 1) % 4
-    years = [number for number in numbers if number >= 1900][:1]
-    return years or numbers[-1:] * bool(found), season, numbers, text if numbers else ""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from app.tables import vocabulary
 from app.tables.columns import ColumnType
 from app.tables.keys import match_key
+from app.tables.periods.order import look_like_periods
 
 Role = Literal["person_id", "person", "name", "row_number", "code", "date", "tally"]
 
@@ -23,10 +24,6 @@ _ROLES: dict[Role, str] = {
     "date": vocabulary.DATE,
     "tally": vocabulary.TALLY,
 }
-_PERIOD = re.compile(
-    r"((fy|ay|sy|spring|summer|fall|autumn|winter|q[1-4]|[a-z]{3})[ -]?)?(19|20)\d\d"
-    r"([-/–](\d\d?|\d{4})(-\d)?|[ -]?[a-z]{1,6}\d{0,2}|[-–\d]*[学年].*)?"
-)
 # With fewer rows than this, that every value differs says little.
 _FEW_ROWS = 8
 _MAX_CATEGORIES = 1000
@@ -76,7 +73,7 @@ def words_type(sample: list[str], distinct: int, rows: int, role: Role | None) -
         return "id" if codes and role == "person" else "text"
     if _most(sample, r"\S+@\S+\.\w+"):
         return "id"
-    if distinct <= _MAX_CATEGORIES and all(_is_period(match_key(text)) for text in sample):
+    if distinct <= _MAX_CATEGORIES and look_like_periods(sample):
         return "category"
     if not _mostly_distinct(distinct, rows):
         return "category"
@@ -89,11 +86,6 @@ def words_type(sample: list[str], distinct: int, rows: int, role: Role | None) -
     if distinct > 20 or distinct == rows >= _FEW_ROWS:
         return "id" if codes else "text"
     return "category"
-
-
-def _is_period(key: str) -> bool:
-    is_month = len(key) > 2 and any(month.startswith(key) for month in vocabulary.MONTHS)
-    return is_month or bool(_PERIOD.fullmatch(key))
 
 
 def _mostly_distinct(distinct: int, rows: int) -> bool:

@@ -99,6 +99,8 @@ def test_a_repeated_student_never_straddles_a_fold(fields):
         ["2023-2024 Fall", "2023-2024 Spring", "2024-2025 Fall"],
         ["Term 2", "Term 9", "Term 10"],
         [2021, 2022, 2023],
+        ["Jan 2024", "Feb 2024", "Apr 2024"],
+        ["Dec", "Jan", "Feb"],
     ],
 )
 def test_cohorts_are_scored_in_time_order(terms):
@@ -109,6 +111,11 @@ def test_cohorts_are_scored_in_time_order(terms):
         ", ".join(f"'{term}'" for term in terms) in word(notice)
         for notice in trained.report.notices
     )
+
+
+def test_cohorts_whose_order_nothing_tells_are_refused():
+    with pytest.raises(InvalidInputError, match="came first"):
+        train(students(60) | {"term": ["Spring", "Fall"] * 30}, validation={"by_cohort": "term"})
 
 
 def test_threshold_table_and_subgroups_match_the_held_out_rows():

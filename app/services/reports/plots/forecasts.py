@@ -13,7 +13,6 @@ from app.infra.errors import InvalidInputError
 from app.infra.messages.wording import phrase
 from app.predictors.artifact import Artifact
 from app.predictors.forecasts.answers import Series, SeriesForecast
-from app.predictors.forecasts.calendars import Calendar
 from app.predictors.forecasts.forecaster import Forecaster
 from app.services.registry.records import ARTIFACT
 from app.services.reports.plots.canvas import (
@@ -26,6 +25,7 @@ from app.services.reports.plots.canvas import (
     shortened,
 )
 from app.services.reports.plots.subject import PlotData
+from app.tables.periods.calendar import Calendar
 
 COVERAGE = 0.9
 MAX_PAST = 200

@@ -22,15 +22,15 @@ from app.predictors.forecasts.answers import (
     check_series,
     series_name,
 )
-from app.predictors.forecasts.periods import PeriodError, read_periods
 from app.predictors.forecasts.spec import check_size
-from app.predictors.forecasts.timeline import Timeline, arrange
 from app.services.registry.cache import LoadedVersion
 from app.services.serving.forecasts.schemas import (
     ForecastRequest,
     SentSeries,
     VersionForecastRequest,
 )
+from app.tables.periods.labels import PeriodError, read_periods
+from app.tables.periods.timeline import Timeline, arrange
 
 # Each is a millisecond or two of work.
 QUICK_BYTES = 16 * 1024

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.engine.arrays import IntArray
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Cell
-from app.predictors.forecasts.calendars import FIRST_MONDAY, WEEKS_IN_YEAR, Calendar, Unit
 from app.tables import vocabulary
 from app.tables.keys import match_key
+from app.tables.periods.calendar import FIRST_MONDAY, WEEKS_IN_YEAR, Calendar, Numbers, Unit
 from app.tables.vocabulary import SEASONS
 
 MONTHS = [month.title() for month in vocabulary.MONTHS]
-ORDINALS = {"一": 0, "二": 1, "三": 2, "四": 3, "上": 0, "下": 1}
+_NUMERALS = "一二三四五六七八九"
+ORDINALS = {numeral: place for place, numeral in enumerate(_NUMERALS)} | {"上": 0, "下": 1}
 MAX_TERMS = 6
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?", re.ASCII)
@@ -29,6 +29,8 @@ _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)", re.ASCII)
 _SCHOOL_YEAR = re.compile(r"(?<!\d)(\d{4})( ?[-/~至] ?)(\d{4}|\d\d)(?!\d)", re.ASCII)
 _WORDS = "|".join([*MONTHS, "Sept", *(month[:3] for month in MONTHS), *SEASONS, *ORDINALS])
 _PART = re.compile(rf"\d{{1,9}}|(?<![a-z])(?:{_WORDS})(?![a-z])", re.ASCII | re.IGNORECASE)
+# Where nothing else tells two labels of a year apart: 2013B and 2013J.
+_LETTER = re.compile(r"(?<![a-z])[a-z](?![a-z])", re.ASCII | re.IGNORECASE)
 _QUARTER = re.compile(r"(?<![a-z])q ?\{part|quarter|季度", re.IGNORECASE)
 _DASHES = str.maketrans("–—−", "---")
 
@@ -42,32 +44,61 @@ class PeriodError(InvalidInputError):
 
 
 @dataclass(frozen=True)
-class _Written:
+class Written:
     template: str
     year: int | None
     part: str | None
 
 
-def read_periods(labels: Sequence[str], season_length: int | None) -> tuple[Calendar, IntArray]:
+def read_periods(labels: Sequence[str], season_length: int | None) -> tuple[Calendar, Numbers]:
     """The calendar, still with a step of 1, and each label's number in it. Raises PeriodError.
 
     `season_length` says how many terms a year has where the labels alone can't.
     """
-    texts = [unicodedata.normalize("NFKC", label).translate(_DASHES).strip() for label in labels]
-    texts = _with_iso_dates(texts)
+    texts = _with_iso_dates(list(map(_plain, labels)))
     if 2 * sum(bool(_DATE.fullmatch(text)) for text in texts) > len(texts):
         return _from_dates(texts)
     if all(map(_COMPACT_PART.fullmatch, texts)):
-        written = [_Written("{year}{part}", int(text[:4]), text[4:]) for text in texts]
+        written = [Written("{year}{part}", int(text[:4]), text[4:]) for text in texts]
     elif all(map(_INTEGER.fullmatch, texts)):
         unit: Unit = "year" if all(map(_YEAR.fullmatch, texts)) else "count"
         return Calendar(unit=unit), np.array([int(text) for text in texts])
     else:
-        # 2011-12 is a school year only where no label has a month that says otherwise.
-        spans = [match for text in texts if (match := _SCHOOL_YEAR.search(text))]
-        school_years = 2 * sum(map(_is_one_year, spans)) > len(spans)
-        written = [_split(text, school_years) for text in texts]
+        written = split_labels(texts)
     return _from_written(written, texts, season_length)
+
+
+def split_labels(labels: Sequence[str]) -> list[Written]:
+    """Each label as a template, its year, and the number or name of its part of the year."""
+    texts = list(map(_plain, labels))
+    # 2011-12 is a school year only where no label has a month that says otherwise.
+    spans = [match for text in texts if (match := _SCHOOL_YEAR.search(text))]
+    school_years = 2 * sum(map(_is_one_year, spans)) > len(spans)
+    written = [_split(text, school_years, _PART) for text in texts]
+    if all(one.year and not one.part for one in written):
+        lettered = [_split(text, school_years, _LETTER) for text in texts]
+        if all(one.part for one in lettered) and len({one.part for one in lettered}) > 1:
+            return lettered
+    return written
+
+
+def places_in_year(written: Sequence[Written]) -> list[int] | None:
+    """Where each label's part comes among the others; None if they are of different kinds."""
+    parts = [one.part or "0" for one in written]
+    if len(set(map(_kind, parts))) > 1:
+        return None
+    if parts[0].isdigit():
+        return list(map(int, parts))
+    return _named_parts(parts, written[0].template)[2]
+
+
+def numbers_in(label: str) -> list[int]:
+    parts = _PART.findall(_plain(label))
+    return [int(p) if p.isdigit() else ORDINALS[p] for p in parts if p.isdigit() or p in ORDINALS]
+
+
+def _plain(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).translate(_DASHES).strip()
 
 
 def _with_iso_dates(texts: list[str]) -> list[str]:
@@ -83,7 +114,7 @@ def _is_one_year(span: re.Match[str]) -> bool:
     return str(int(span[1]) + 1).endswith(span[3])
 
 
-def _split(text: str, school_years: bool) -> _Written:
+def _split(text: str, school_years: bool, parts: re.Pattern[str]) -> Written:
     """Replace the year, and one other number or name, by the fields of a template."""
     template = text.replace("{", "{{").replace("}", "}}")
     year = None
@@ -92,14 +123,14 @@ def _split(text: str, school_years: bool) -> _Written:
         year, template = int(found[1]), template.replace(found[0], "{year}" + found[2] + end, 1)
     elif found := _YEAR.search(template):
         year, template = int(found[0]), _YEAR.sub("{year}", template, count=1)
-    part = _PART.search(template)
-    return _Written(_PART.sub("{part}", template, count=1), year, part[0] if part else None)
+    part = parts.search(template)
+    return Written(parts.sub("{part}", template, count=1), year, part[0] if part else None)
 
 
 def _from_written(
-    written: list[_Written], texts: list[str], season_length: int | None
-) -> tuple[Calendar, IntArray]:
-    def style(one: _Written) -> tuple[str, int]:
+    written: list[Written], texts: list[str], season_length: int | None
+) -> tuple[Calendar, Numbers]:
+    def style(one: Written) -> tuple[str, int]:
         # 2023/24 and 2023-2024 are one style.
         fields = match_key(one.template).replace("next_short", "next_year")
         return re.sub(r"[-/~_. ]", "", fields), _kind(one.part)
@@ -132,9 +163,9 @@ def _from_written(
 
 
 def _kind(part: str | None) -> int:
-    """Digits, a season, an ordinal or a month's name."""
+    """Digits, a season, an ordinal, a letter or a month's name."""
     key = match_key(part or "0")
-    return [key.isdigit(), key in SEASONS, key in ORDINALS, True].index(True)
+    return [key.isdigit(), key in SEASONS, key in ORDINALS, len(key) == 1, True].index(True)
 
 
 def _numbered_parts(
@@ -167,7 +198,7 @@ def _named_parts(parts: list[str], template: str) -> tuple[Unit, list[str], list
             return "quarter", list("一二三四"), places
         return (
             "term",
-            list("上下" if keys[0] in "上下" else "一二三四"[: max(*places, 1) + 1]),
+            list("上下" if keys[0] in "上下" else _NUMERALS[: max(*places, 1) + 1]),
             places,
         )
     if keys[0] in SEASONS:
@@ -175,12 +206,15 @@ def _named_parts(parts: list[str], template: str) -> tuple[Unit, list[str], list
         ranks = [(SEASONS[key] + shift) % 4 for key in keys]
         names = dict(sorted(zip(ranks, parts, strict=True)))
         return "term", list(names.values()), [list(names).index(rank) for rank in ranks]
+    if len(keys[0]) == 1:
+        names = dict(sorted(zip(map(ord, keys), parts, strict=True)))
+        return "term", list(names.values()), [list(names).index(ord(key)) for key in keys]
     short = [month[:3] for month in MONTHS]
     places = [short.index(key[:3].title()) for key in keys]
     return "month", MONTHS if any(len(key) > 4 for key in keys) else short, places
 
 
-def _from_dates(texts: list[str]) -> tuple[Calendar, IntArray]:
+def _from_dates(texts: list[str]) -> tuple[Calendar, Numbers]:
     moments = np.empty(len(texts), dtype="datetime64[s]")
     for index, text in enumerate(texts):
         try:

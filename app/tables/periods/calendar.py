@@ -3,9 +3,10 @@
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from app.engine.arrays import IntArray
+Numbers = NDArray[np.int64]
 
 Unit = Literal["count", "year", "term", "quarter", "month", "day", "weekday", "second"]
 
@@ -43,7 +44,7 @@ class Calendar(BaseModel):
     def label(self, number: int) -> str:
         return self.labels(np.array([number]))[0]
 
-    def labels(self, numbers: IntArray) -> list[str]:
+    def labels(self, numbers: Numbers) -> list[str]:
         if self.unit == "second":
             return [str(moment) for moment in numbers.astype("datetime64[s]")]
         if self.unit == "weekday":

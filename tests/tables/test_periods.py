@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from app.infra.errors import InvalidInputError
-from app.predictors.forecasts.periods import PeriodError, read_periods
-from app.predictors.forecasts.timeline import arrange
+from app.tables.periods.labels import PeriodError, read_periods
+from app.tables.periods.order import look_like_periods, time_order
+from app.tables.periods.timeline import arrange
 
 
 def timeline_of(labels, season_length=None):
@@ -115,3 +118,50 @@ def test_the_label_that_is_no_period_is_singled_out(labels):
     with pytest.raises(PeriodError) as raised:
         read_periods(labels.split(", "), None)
     assert raised.value.index == 1
+
+
+IN_ORDER = [
+    "Jan 2024, Feb 2024, Mar 2024, Apr 2024",
+    "November 2023, December 2023, January 2024, April 2024",
+    "Jan, Feb, Mar, Apr",
+    "Sept, Oct, Nov, Dec, Jan, Feb",
+    "2013B, 2013J, 2014B, 2014J",
+    "2023 Fall, Spring 2024, Fall 2024",
+    "2023-24 Autumn, 2023-24 Spring, 2024-25 Autumn",
+    "Year 9 Term 2, Year 9 Term 3, Year 10 Term 1",
+    "高一上, 高一下, 高二上",
+    "第一学期, 第二学期, 第五学期",
+    "2023-12-30, 2024-01-02, 2024-03-01",
+    "Class of 2019, Class of 2021, 2024",
+]
+
+
+@pytest.mark.parametrize("labels", IN_ORDER)
+@given(data=st.data())
+@settings(max_examples=10, derandomize=True, deadline=None)
+def test_labels_are_put_in_time_order_however_they_are_listed(labels, data):
+    labels = labels.split(", ")
+    assert time_order(data.draw(st.permutations(labels)), as_listed=True) == labels
+
+
+@pytest.mark.parametrize("labels", ["Autumn, Spring, Summer", "Sep, Jan, May", "pilot, main"])
+def test_only_the_listing_can_order_some_labels(labels):
+    labels = labels.split(", ")
+    assert time_order(labels, as_listed=True) == labels
+    assert time_order(labels, as_listed=False) is None
+
+
+def test_months_listed_by_the_alphabet_are_not_taken_to_be_in_time_order():
+    assert time_order(["Apr", "Jan", "Jul", "Oct"], as_listed=True) is None
+
+
+@pytest.mark.parametrize(
+    ("labels", "are_periods"),
+    [
+        *(("FY2020, FY2021", True), ("Q1 2023, Q2 2023", True), ("2023-W01, 2023-W52", True)),
+        *(("Jan, May", True), ("2023-2024学年, 2024-2025学年", True), ("Ana, May", False)),
+        *(("S2001, S2002", False), ("2023-001, 2023-002", False), ("1001-1, 1002-1", False)),
+    ],
+)
+def test_ids_are_not_taken_for_periods(labels, are_periods):
+    assert look_like_periods(labels.split(", ")) == are_periods

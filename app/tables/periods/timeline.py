@@ -6,22 +6,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.engine.arrays import IntArray
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import MAX_LISTED, Message
-from app.predictors.forecasts.calendars import Calendar
+from app.tables.periods.calendar import Calendar, Numbers
 
 
 @dataclass(frozen=True)
 class Timeline:
     calendar: Calendar  # with its step
-    order: IntArray  # the points, by series and then by period
+    order: Numbers  # the points, by series and then by period
 
 
 def arrange(
     calendar: Calendar,
-    periods: IntArray,
-    owners: IntArray,
+    periods: Numbers,
+    owners: Numbers,
     name_of: Callable[[int], Message],
     repeat_id: str,
     step: int | None = None,
@@ -36,7 +35,7 @@ def arrange(
     distances = periods[neighbours + 1] - periods[neighbours]
     step = step or _step(calendar, distances)
 
-    def faults(places: IntArray, describe: Callable[[int], object]) -> list[Message]:
+    def faults(places: Numbers, describe: Callable[[int], object]) -> list[Message]:
         by_series: dict[int, list[object]] = defaultdict(list)
         for place in places[:MAX_LISTED].tolist():
             if (label := describe(place)) not in by_series[owners[place]]:
@@ -60,7 +59,7 @@ def arrange(
     return Timeline(calendar.model_copy(update={"step": step}), order)
 
 
-def _step(calendar: Calendar, distances: IntArray) -> int:
+def _step(calendar: Calendar, distances: Numbers) -> int:
     # A single distance can't tell a step from a gap, so a calendar's own step stands.
     if len(distances) == 1 and calendar.unit in ("year", "term", "quarter"):
         return 1
