@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Message as Event
 
 from app.infra.errors import InvalidInputError, TooLargeError
+from app.infra.messages.fields import as_notice
 from app.infra.messages.message import Message
 from app.infra.messages.wording import phrase
 from app.infra.settings import MEGABYTE
@@ -125,6 +126,12 @@ def limited(request: Request, declared: bytes | None, limit_mb: int) -> Request:
 def _too_large(limit_mb: int) -> HTTPException:
     # FastAPI turns any other exception that is raised while it reads a body into a 400.
     return HTTPException(413, phrase("request_too_large.bytes", megabytes=limit_mb))
+
+
+def json_response(document: object) -> Response:
+    return Response(
+        msgspec.json.encode(document, enc_hook=as_notice), media_type="application/json"
+    )
 
 
 def download(data: bytes, *, filename: str, media_type: str) -> Response:

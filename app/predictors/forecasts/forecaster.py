@@ -62,6 +62,10 @@ class Forecaster:
         return answer(series, horizon, self.method, coverage)
 
     @cached_property
+    def point_count(self) -> int:
+        return sum(len(one.values) for one in self.series)
+
+    @cached_property
     def _by_id(self) -> dict[str, Series]:
         return {match_key(str(one.id)): one for one in self.series}
 

@@ -4,7 +4,7 @@ from app.infra.web.bodies import read_body
 from app.services.access.guard import guarded_router, requires
 from app.services.registry.aliases import PRODUCTION
 from app.services.registry.schemas import ModelInPath, VersionInQuery
-from app.services.serving import pacing
+from app.services.serving import offloading
 from app.services.serving.schemas import PredictionRequest, Predictions
 from app.services.serving.service import PredictionCall
 
@@ -20,4 +20,6 @@ async def predict(
     state = request.app.state
     body = await read_body(request)
     loaded = await state.models.get(name, version)
-    return await pacing.answer(lambda: PredictionCall(loaded, body, state.settings), len(body))
+    return await offloading.PREDICTIONS.answer(
+        lambda: PredictionCall(loaded, body, state.settings), len(body)
+    )

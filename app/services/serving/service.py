@@ -11,6 +11,7 @@ from app.infra.web.bodies import decode
 from app.predictors.inputs.rows import Row, RowReader
 from app.services.registry.cache import LoadedVersion
 from app.services.serving.limits import check_bulk, checked_row_count
+from app.services.serving.offloading import ROW_COST
 from app.services.serving.schemas import PredictionOptions, PredictionRequest
 
 # In multiply-adds: a few seconds of one core.
@@ -27,12 +28,12 @@ class PredictionCall:
         check_bulk(body, settings)
         predictor = loaded.predictor
         self._rows, self._options = _read(body, predictor.reader)
-        self.rows = checked_row_count(len(self._rows), settings.max_predict_rows)
-        self.cost_per_row = predictor.cost
+        count = checked_row_count(len(self._rows), settings.max_predict_rows)
+        cost = predictor.cost
         if self._options.explain:
-            self.cost_per_row = predictor.explain_cost + MIXING_COST * len(predictor.features) ** 2
-            limit = max(1, MAX_EXPLAIN_COST // self.cost_per_row)
-            checked_row_count(self.rows, limit, "too_many_rows.explain")
+            cost = predictor.explain_cost + MIXING_COST * len(predictor.features) ** 2
+            checked_row_count(count, max(1, MAX_EXPLAIN_COST // cost), "too_many_rows.explain")
+        self.cost = count * (cost + ROW_COST)
 
     def answer(self) -> Response:
         loaded, options = self._loaded, self._options

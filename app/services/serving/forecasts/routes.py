@@ -1,5 +1,6 @@
 from fastapi import Request, Response
 
+from app.infra.web.bodies import read_body
 from app.services.access.guard import guarded_router, requires
 from app.services.registry.aliases import PRODUCTION
 from app.services.registry.schemas import ModelInPath, VersionInQuery
@@ -12,6 +13,7 @@ from app.services.serving.forecasts.schemas import (
     VersionForecastRequest,
     VersionForecasts,
 )
+from app.services.serving.offloading import FORECASTS
 from app.tables.pasted import read_pasted_series
 
 router = guarded_router("Forecasts")
@@ -21,8 +23,8 @@ router = guarded_router("Forecasts")
 @requires("predict", raw_body=ForecastRequest, direct=True)
 async def forecast_series(request: Request) -> Response:
     """The next values of each series, with intervals and a grade for the fit. Stores nothing."""
-    answer = await service.answer_series(await request.body())
-    return Response(answer, media_type="application/json")
+    body = await read_body(request)
+    return await FORECASTS.answer(lambda: service.SentSeriesCall(body), len(body))
 
 
 @router.post("/v1/models/{name}/forecast", response_model=VersionForecasts)
@@ -31,9 +33,9 @@ async def forecast_from_version(
     request: Request, name: ModelInPath, version: VersionInQuery = PRODUCTION
 ) -> Response:
     """The next periods of the series that a version with the task `forecast` was trained on."""
-    body = await request.body()
+    body = await read_body(request)
     loaded = await request.app.state.models.get(name, version)
-    return Response(await service.answer_version(loaded, body), media_type="application/json")
+    return await FORECASTS.answer(lambda: service.StoredSeriesCall(loaded, body), len(body))
 
 
 @router.post("/v1/series/from-text")

@@ -1,18 +1,16 @@
-"""From a request's bytes to the answer's. All but the smallest calls leave the event loop."""
+"""Calls for forecasts, of series that are sent or of those that a version holds."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-import msgspec
 import numpy as np
+from fastapi import Response
 
 from app.engine.forecast.methods import Method
 from app.infra.errors import InvalidInputError
-from app.infra.messages.fields import as_notice
 from app.infra.messages.message import Message
-from app.infra.web.bodies import decode
+from app.infra.web.bodies import decode, json_response
 from app.predictors.forecasts.answers import (
     Series,
     SeriesForecast,
@@ -29,40 +27,34 @@ from app.services.serving.forecasts.schemas import (
     SentSeries,
     VersionForecastRequest,
 )
+from app.services.serving.offloading import POINT_COST
 from app.tables.periods.labels import PeriodError, read_periods
 from app.tables.periods.timeline import Timeline, arrange
 
-# Each is a millisecond or two of work.
-QUICK_BYTES = 16 * 1024
-QUICK_POINTS = 64
+
+class SentSeriesCall:
+    def __init__(self, body: bytes) -> None:
+        self._request = request = decode(ForecastRequest, body)
+        points = sum(len(sent.values) + request.horizon for sent in request.series)
+        self.cost = points * request.method().epochs * POINT_COST
+
+    def answer(self) -> Response:
+        return json_response({"forecasts": forecast_sent(self._request)[1]})
 
 
-async def answer_series(body: bytes) -> bytes:
-    if len(body) > QUICK_BYTES:
-        return await asyncio.to_thread(lambda: _answer_sent(decode(ForecastRequest, body)))
-    request = decode(ForecastRequest, body)
-    points = sum(len(sent.values) + request.horizon for sent in request.series)
-    if points * request.method().epochs > QUICK_POINTS:
-        return await asyncio.to_thread(_answer_sent, request)
-    return _answer_sent(request)
+class StoredSeriesCall:
+    def __init__(self, loaded: LoadedVersion, body: bytes) -> None:
+        self._loaded, forecaster = loaded, loaded.forecaster
+        self._request = decode(VersionForecastRequest, body)
+        points = forecaster.point_count + self._request.horizon * len(forecaster.series)
+        self.cost = points * forecaster.method.epochs * POINT_COST
 
-
-async def answer_version(loaded: LoadedVersion, body: bytes) -> bytes:
-    forecaster = loaded.forecaster
-
-    def work() -> bytes:
-        request = decode(VersionForecastRequest, body)
-        forecasts = forecaster.forecast(request.horizon, request.coverage, request.series)
-        return msgspec.json.encode(
-            {"model": loaded.name, "version": loaded.number, "forecasts": forecasts},
-            enc_hook=as_notice,
+    def answer(self) -> Response:
+        loaded, request = self._loaded, self._request
+        forecasts = loaded.forecaster.forecast(request.horizon, request.coverage, request.series)
+        return json_response(
+            {"model": loaded.name, "version": loaded.number, "forecasts": forecasts}
         )
-
-    return await asyncio.to_thread(work)
-
-
-def _answer_sent(request: ForecastRequest) -> bytes:
-    return msgspec.json.encode({"forecasts": forecast_sent(request)[1]}, enc_hook=as_notice)
 
 
 def forecast_sent(request: ForecastRequest) -> tuple[list[Series], list[SeriesForecast]]:

@@ -12,7 +12,7 @@ from app.services.access.guard import GuardedRoute, requires
 from app.services.registry.aliases import PRODUCTION
 from app.services.registry.records import VersionRecord
 from app.services.registry.schemas import ModelInPath, VersionInPath
-from app.services.serving import pacing
+from app.services.serving import offloading
 from app.services.serving.protocol.inputs import describe_inputs
 from app.services.serving.protocol.outputs import describe_outputs
 from app.services.serving.protocol.schemas import (
@@ -105,7 +105,9 @@ async def infer_with_version(
     """Predictions from this version, as tensors."""
     body = await read_body(request)
     loaded = await request.app.state.models.get(name, version)
-    return await pacing.answer(lambda: InferenceCall(loaded, request, body), len(body))
+    return await offloading.PREDICTIONS.answer(
+        lambda: InferenceCall(loaded, request, body), len(body)
+    )
 
 
 def _version_numbers(database: Database, name: str) -> list[str]:

@@ -11,6 +11,7 @@ from app.infra.messages.fields import as_notice
 from app.infra.web.bodies import decode
 from app.services.registry.cache import LoadedVersion
 from app.services.serving.limits import check_bulk, checked_row_count
+from app.services.serving.offloading import ROW_COST
 from app.services.serving.protocol.inputs import count_rows, read_codes
 from app.services.serving.protocol.outputs import as_parameter, cells_of, describe_outputs
 from app.services.serving.protocol.schemas import InferenceParameters, InferenceRequest
@@ -28,7 +29,7 @@ JSON_LENGTH = "Inference-Header-Content-Length"
 class InferenceCall:
     def __init__(self, loaded: LoadedVersion, http: Request, body: bytes) -> None:
         self._loaded = loaded
-        self.cost_per_row = loaded.predictor.cost
+        predictor = loaded.predictor
         settings, text = http.app.state.settings, body[: _json_length(http, body)]
         check_bulk(text, settings)
         self._request = request = decode(InferenceRequest, text, parse_request)
@@ -36,6 +37,7 @@ class InferenceCall:
         self._parameters = request.parameters or InferenceParameters()
         self._id = http.scope["request_id"].decode() if request.id is None else request.id
         self.rows = checked_row_count(count_rows(request.inputs), settings.max_predict_rows)
+        self.cost = self.rows * (predictor.cost + ROW_COST)
 
     def answer(self) -> Response:
         loaded, predictor = self._loaded, self._loaded.predictor
