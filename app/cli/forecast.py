@@ -33,7 +33,7 @@ def forecast(
         str | None, option("The file's column to forecast.", metavar="COLUMN")
     ] = None,
     version: Annotated[str | None, option("The model's version. By default, production.")] = None,
-    algorithm: Annotated[str | None, option("auto, grey_nn, gm11t or gm11.")] = None,
+    algorithm: options.Algorithm = None,
     params: options.Params = None,
     time_column: options.TimeColumn = None,
     series_column: options.SeriesColumn = None,

@@ -98,3 +98,6 @@ def _json_or_text(text: str) -> Any:
         return json.loads(text)
     except ValueError:
         return text
+
+
+Algorithm = Annotated[str | None, option("By default auto. A wrong name gets the list.", "Method")]

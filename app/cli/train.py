@@ -50,9 +50,7 @@ def train(
         list[str] | None, pairs_option("--exclude", "COLUMN", "Leave this out.", _COLUMNS)
     ] = None,
     task: Annotated[str | None, option("regression, classification or forecast.", _METHOD)] = None,
-    algorithm: Annotated[
-        str | None, option("auto, grnn, bp, ga_bp, rbf, ga_rbf, linear or trees.", _METHOD)
-    ] = None,
+    algorithm: options.Algorithm = None,
     effort: Annotated[str | None, option("fast, normal or thorough.", _METHOD)] = None,
     faithful: Annotated[bool, flag("--faithful", "Use the paper's settings.", _METHOD)] = False,
     seed: Annotated[int | None, option("The same seed gives the same model.", _METHOD)] = None,

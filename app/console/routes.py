@@ -6,6 +6,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
+from app.engine.ensemble import AUTO
+from app.engine.estimators.catalog import ESTIMATORS
+from app.engine.forecast.params import PARAMS as FORECAST_PARAMS
 from app.infra.messages.wording import choose_language, labels
 
 HEADERS = {
@@ -34,7 +37,13 @@ async def open_console(request: Request) -> Response:
 @router.get("/console/terms.json")
 def get_terms(request: Request) -> Response:
     language = choose_language(request.headers.get("accept-language", ""))
-    return JSONResponse({"options": labels("option", language)}, headers=HEADERS)
+    names = labels("algorithm", language)
+    algorithms = {
+        task: {name: names.get(name, name) for name in known}
+        for task, known in (("rows", [AUTO, *ESTIMATORS]), ("forecast", FORECAST_PARAMS))
+    }
+    terms = {"options": labels("option", language), "algorithms": algorithms}
+    return JSONResponse(terms, headers=HEADERS)
 
 
 @router.api_route("/console/{path:path}", methods=["GET", "HEAD"])

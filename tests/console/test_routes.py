@@ -1,6 +1,6 @@
 import pytest
 
-from tests.deployment import problem
+from tests.deployment import ok, problem, sqlite_only
 
 
 def test_the_files_need_no_key_and_may_load_nothing_from_elsewhere(api):
@@ -21,3 +21,13 @@ def test_the_files_need_no_key_and_may_load_nothing_from_elsewhere(api):
 @pytest.mark.parametrize("path", ["absent.js", "views", "..%2Froutes.py", "%00", "x" * 300])
 def test_nothing_else_is_served(api, path):
     problem(api.get(f"/console/{path}"), 404)
+
+
+@sqlite_only
+def test_the_console_is_told_of_every_algorithm_by_a_name_for_people(api):
+    offered = ok(api.with_key(None).get("/console/terms.json"))["algorithms"]
+    schema = ok(api.get("/openapi.json"))["components"]["schemas"]["TrainingRequest"]
+    names = offered["rows"] | offered["forecast"]
+
+    assert list(names) == schema["properties"]["algorithm"]["enum"]
+    assert all(label != name for name, label in names.items())

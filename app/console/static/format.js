@@ -45,29 +45,6 @@ export function moment(text) {
   return new Date(text).toLocaleString(LOCALE, { dateStyle: "medium", timeStyle: "short" });
 }
 
-export const ALGORITHMS = {
-  rows: {
-    auto: "Automatic blend",
-    grnn: "GRNN",
-    bp: "BP network",
-    ga_bp: "GA-BP network",
-    rbf: "RBF network",
-    ga_rbf: "GA-RBF network",
-    linear: "Linear",
-    trees: "Boosted trees",
-  },
-  forecast: {
-    auto: "Automatic blend",
-    grey_nn: "Grey network",
-    gm11t: "Grey GM(1,1,t)",
-    gm11: "Grey GM(1,1)",
-  },
-};
-
-export function algorithmName(algorithm) {
-  return ALGORITHMS.rows[algorithm] ?? ALGORITHMS.forecast[algorithm] ?? algorithm;
-}
-
 /** What a version answers. */
 export function question({ task, target, pass_mark: passMark = null }) {
   if (task === "forecast") return `Forecasts “${target}”`;

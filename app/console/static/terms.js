@@ -3,3 +3,8 @@
 const terms = await (await fetch("console/terms.json")).json();
 
 export const LABELS = terms.options;
+export const ALGORITHMS = terms.algorithms;
+
+export function algorithmName(algorithm) {
+  return ALGORITHMS.rows[algorithm] ?? ALGORITHMS.forecast[algorithm] ?? algorithm;
+}

@@ -22,50 +22,14 @@ class Algorithm:
     estimator: type[Estimator]
     # fit(X, y, params, rng, progress), where `params` is an instance of this entry's class.
     fit: Callable[[FloatArray, FloatArray, Any, np.random.Generator, Progress], Fit]
-    summary: str
 
 
 ESTIMATORS: dict[str, Algorithm] = {
-    "linear": Algorithm(
-        linear.LinearParams,
-        linear.Linear,
-        linear.fit,
-        "Ridge or logistic regression, with its penalty chosen by leave-one-out error.",
-    ),
-    "grnn": Algorithm(
-        grnn.GrnnParams,
-        grnn.Grnn,
-        grnn.fit,
-        "General regression neural network: a weighted mean of similar rows.",
-    ),
-    "bp": Algorithm(
-        bp.BpParams,
-        Network,
-        bp.fit,
-        "Backpropagation network with one hidden layer.",
-    ),
-    "ga_bp": Algorithm(
-        ga_bp.GaBpParams,
-        Network,
-        ga_bp.fit,
-        "Backpropagation network whose starting weights come from a genetic search.",
-    ),
-    "ga_rbf": Algorithm(
-        ga_rbf.GaRbfParams,
-        ga_rbf.GaussianNetwork,
-        ga_rbf.fit,
-        "Small radial basis function network shaped by a genetic search.",
-    ),
-    "rbf": Algorithm(
-        rbf.RbfParams,
-        rbf.KernelNetwork,
-        rbf.fit,
-        "Radial basis function network with centres on training rows and a width for each column.",
-    ),
-    "trees": Algorithm(
-        trees.TreesParams,
-        trees.Forest,
-        trees.fit,
-        "Gradient-boosted decision trees.",
-    ),
+    "linear": Algorithm(linear.LinearParams, linear.Linear, linear.fit),
+    "grnn": Algorithm(grnn.GrnnParams, grnn.Grnn, grnn.fit),
+    "bp": Algorithm(bp.BpParams, Network, bp.fit),
+    "ga_bp": Algorithm(ga_bp.GaBpParams, Network, ga_bp.fit),
+    "ga_rbf": Algorithm(ga_rbf.GaRbfParams, ga_rbf.GaussianNetwork, ga_rbf.fit),
+    "rbf": Algorithm(rbf.RbfParams, rbf.KernelNetwork, rbf.fit),
+    "trees": Algorithm(trees.TreesParams, trees.Forest, trees.fit),
 }

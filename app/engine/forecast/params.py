@@ -1,6 +1,6 @@
 """The forecasting algorithms' names and settings, and the limits on what they take."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, get_args
 
 from pydantic import Field
 
@@ -48,8 +48,6 @@ class GreyNetworkParams(ForecastParams):
 
 
 PARAMS: dict[str, type[ForecastParams]] = {
-    "auto": ForecastParams,
-    "grey_nn": GreyNetworkParams,
-    "gm11t": ForecastParams,
-    "gm11": ForecastParams,
+    name: GreyNetworkParams if name == "grey_nn" else ForecastParams
+    for name in get_args(ForecastAlgorithm)
 }

@@ -48,7 +48,7 @@ def test_each_entry_is_used():
         if isinstance(n, ast.JoinedStr)
         and re.fullmatch(r"f.(\w+\.{.*}|{.*}\.\w+).", ast.unparse(n))
     ]
-    in_family = re.compile("|".join([*families, r"any\.released"])).fullmatch
+    in_family = re.compile("|".join([*families, r"(any|algorithm)\.\w+"])).fullmatch
 
     assert [id for id in KNOWN if id not in texts and not in_family(id)] == []
 

@@ -2,7 +2,7 @@
 
 import { call, get, getBlob, path, Problem, versionPath } from "../api.js";
 import { h, saveFile } from "../dom.js";
-import { algorithmName, moment, question } from "../format.js";
+import { moment, question } from "../format.js";
 import { go, links } from "../links.js";
 import { reporting } from "../parts/feedback.js";
 import { promoteButton } from "../parts/promotion.js";
@@ -12,6 +12,7 @@ import { resultTab } from "./result.js";
 import { scoreClassTab } from "./score-class.js";
 import { tryOneTab } from "./try-one.js";
 import { versionsTab } from "./versions.js";
+import { algorithmName } from "../terms.js";
 
 export async function modelView([name, tab = "result"], query) {
   const model = await get(path`v1/models/${name}`);

@@ -2,11 +2,12 @@
 
 import { call, post } from "../api.js";
 import { h } from "../dom.js";
-import { ALGORITHMS, counted, number } from "../format.js";
+import { counted, number } from "../format.js";
 import { emptyState, reporting } from "../parts/feedback.js";
 import { field, select } from "../parts/fields.js";
 import { FORECAST_PLOT, forecastTable, horizonField } from "../parts/forecast-table.js";
 import { plotFigure } from "../parts/plots.js";
+import { ALGORITHMS } from "../terms.js";
 
 const MADE_UP = "2020-2021\t412\n2021-2022\t431\n2022-2023\t446\n2023-2024\t470\n2024-2025\t481";
 

@@ -2,12 +2,11 @@
 
 import { post, Problem } from "../api.js";
 import { h } from "../dom.js";
-import { ALGORITHMS } from "../format.js";
 import { go, links } from "../links.js";
 import { reporting } from "../parts/feedback.js";
 import { disclosure, field, select } from "../parts/fields.js";
 import { keptSettings } from "../parts/kept-settings.js";
-import { LABELS } from "../terms.js";
+import { ALGORITHMS, LABELS } from "../terms.js";
 import { thisTermsFile } from "../parts/this-term.js";
 import { session } from "../session.js";
 

@@ -2,7 +2,7 @@
 
 import { get, path, versionPath, withQuery } from "../api.js";
 import { h } from "../dom.js";
-import { algorithmName, chance, moment, number, question } from "../format.js";
+import { chance, moment, number, question } from "../format.js";
 import { links } from "../links.js";
 import { cautions, emptyState } from "../parts/feedback.js";
 import { plotGallery } from "../parts/plots.js";
@@ -10,6 +10,7 @@ import { promoteButton } from "../parts/promotion.js";
 import { table } from "../parts/table.js";
 import { verdictBadge } from "../parts/verdict.js";
 import { session } from "../session.js";
+import { algorithmName } from "../terms.js";
 
 const AT_ONCE = 20;
 
