@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from app.infra.errors import InvalidInputError
@@ -88,8 +87,10 @@ def read_number(cell: object, format: NumberFormat = UNKNOWN_FORMAT) -> float | 
         raise CellError("invalid_value.nested")
     # Python would read 1_0 as 10.
     if "_" not in cell and not (format.decimal == "," and _THREE_DECIMALS(cell.strip())):
-        with suppress(ValueError):
+        try:
             return _in_range(float(cell))
+        except ValueError:
+            pass
     if is_no_score(cell):
         return None
     if (written := parse_number(cell)) is None:

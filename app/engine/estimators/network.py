@@ -30,9 +30,10 @@ class Network:
     output_bias: FloatArray  # (k,)
 
     def predict(self, X: FloatArray) -> FloatArray:
-        hidden = X @ self.hidden_weights
-        hidden += self.hidden_bias
-        return answers(np.tanh(hidden, out=hidden) @ self.output_weights + self.output_bias)
+        # A row for each unit, as numpy is quickest along a long last axis.
+        hidden = self.hidden_weights.T @ X.T
+        hidden += self.hidden_bias[:, None]
+        return answers(np.tanh(hidden, out=hidden).T @ self.output_weights + self.output_bias)
 
 
 class ErrorSurface:

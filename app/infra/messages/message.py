@@ -26,6 +26,8 @@ class Message:
     def __init__(self, id: str, /, **facts: object) -> None:
         self.id = id
         self.facts = {name: _storable(fact) for name, fact in facts.items()}
+        # By reader. A model's warnings go out with call after call.
+        self.wordings: dict[object, str] = {}
 
     @property
     def code(self) -> str:
@@ -33,7 +35,7 @@ class Message:
         return self.id.partition(".")[0]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Message) and vars(self) == vars(other)
+        return isinstance(other, Message) and (self.id, self.facts) == (other.id, other.facts)
 
     def __repr__(self) -> str:
         # Without the facts, so that no log holds a cell.

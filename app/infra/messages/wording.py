@@ -1,7 +1,7 @@
 """Puts messages into words, for whoever is reading. Only the edges of the service call this."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from functools import cache, lru_cache
 from pathlib import Path
@@ -30,7 +30,17 @@ class Audience(NamedTuple):
 audience = ContextVar("audience", default=Audience())  # noqa: B039
 
 
+def audience_of(headers: Mapping[bytes, bytes], *, sees_cells: bool) -> Audience:
+    return _audience(
+        headers.get(b"accept-language", b""), headers.get(b"scorecast-audience"), sees_cells
+    )
+
+
 @lru_cache(maxsize=256)
+def _audience(languages: bytes, name: bytes | None, sees_cells: bool) -> Audience:
+    return Audience(choose_language(languages.decode("latin-1")), name == b"console", sees_cells)
+
+
 def choose_language(accept_language: str) -> str:
     """The catalogue's best language for an `Accept-Language` header."""
     offered = sorted(path.stem for path in CATALOGUE.glob("*.po"))
@@ -47,12 +57,14 @@ def choose_language(accept_language: str) -> str:
 
 def word(message: Message, reader: Audience | None = None) -> str:
     reader = reader or audience.get()
-    pieces = []
-    for literal, name, spec, conversion in _parsed(_template(message, reader), reader):
-        pieces.append(literal)
-        if name is not None:
-            pieces.append(_word_fact(message.facts[name], spec, conversion == "r", reader))
-    return "".join(pieces)
+    if reader not in message.wordings:
+        pieces = []
+        for literal, name, spec, conversion in _parsed(_template(message, reader), reader):
+            pieces.append(literal)
+            if name is not None:
+                pieces.append(_word_fact(message.facts[name], spec, conversion == "r", reader))
+        message.wordings[reader] = "".join(pieces)
+    return message.wordings[reader]
 
 
 def phrase(id: str, /, **facts: object) -> str:

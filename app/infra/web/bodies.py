@@ -33,6 +33,10 @@ MAX_OUTER_FIELDS = 100
 
 _BODY = Message("subject.body")
 
+encode_json = msgspec.json.Encoder(
+    enc_hook=lambda value: as_notice(value) if isinstance(value, Message) else value.tolist()
+).encode
+
 Body = TypeVar("Body", bound=BaseModel)
 
 
@@ -48,39 +52,56 @@ async def read_body(request: Request) -> bytes:
             return b"".join(chunks)
 
 
-def decode(
-    schema: type[Body], data: bytes, parse: Callable[[bytes], object] = msgspec.json.decode
-) -> Body:
+def has_nan(data: bytes) -> bool:
+    """Python writes NaN, which is not JSON, and so the quick parsers can't take it."""
+    # A single byte is by far the quicker to look for.
+    return b"N" in data and b"NaN" in data
+
+
+def parse_json(data: bytes) -> Any:
+    """Takes NaN and the mark that PowerShell writes, but no lone surrogate."""
+    data = data.removeprefix(BOM_UTF8)
+    if not has_nan(data):
+        try:
+            return msgspec.json.decode(data)
+        except (ValueError, RecursionError):
+            # The other parser says where the fault is, or lets a cell's rule refuse 1e999.
+            pass
+    return from_json(data, cache_strings="keys")
+
+
+def decode(schema: type[Body], data: bytes, parse: Callable[[bytes], object] | None = None) -> Body:
     """NaN and Infinity get through, so that the cell rules can name their row and column."""
     if len(data) > COUNTED_FROM_BYTES and "rows" not in schema.model_fields:
         _check_count(data.count(b"{") + data.count(b"["), MAX_CONTAINERS, "containers")
         _check_count(data.count(b'":'), MAX_FIELDS, "fields")
     try:
-        parsed = _parsed(data, parse)
-        if isinstance(parsed, dict):
-            _check_count(len(parsed), MAX_OUTER_FIELDS, "fields")
+        return validate(schema, (parse or parse_json)(data))
+    except ValueError as error:
+        raise _not_json(error) from None
+
+
+def validate(schema: type[Body], parsed: object) -> Body:
+    if isinstance(parsed, dict):
+        _check_count(len(parsed), MAX_OUTER_FIELDS, "fields")
+    try:
         return schema.model_validate(parsed)
     except ValidationError as error:
         if (count := error.error_count()) > MAX_FAULTS_LISTED:
             raise InvalidInputError("invalid_request.many_faults", count=count) from None
         raise invalid_fields(error.errors(include_input=False)) from None
-    except ValueError as error:
-        raise _not_json(error) from None
 
 
-def check_options(data: bytes, subject: Message = _BODY) -> None:
-    """Refuse JSON that is too bulky or deep to validate, or holds text that can't be stored.
-
-    Unlike Python's parser, this one refuses a lone surrogate.
-    """
+def parse_options(data: bytes, subject: Message = _BODY) -> Any:
+    """Refuses JSON that is too bulky or deep to validate, or holds text that can't be stored."""
     _check_count(data.count(b","), MAX_OPTIONS_VALUES, "values")
-    try:
-        from_json(data.removeprefix(BOM_UTF8))
-    except ValueError as error:
-        raise _not_json(error, subject) from None
     # In JSON a NUL is always this escape, and a doubled backslash starts none.
     if rb"\u0000" in data.replace(rb"\\", b""):
         raise InvalidInputError("invalid_request.nul", subject=subject)
+    try:
+        return from_json(data.removeprefix(BOM_UTF8))
+    except ValueError as error:
+        raise _not_json(error, subject) from None
 
 
 def _check_count(count: int, limit: int, parts: str) -> None:
@@ -90,14 +111,6 @@ def _check_count(count: int, limit: int, parts: str) -> None:
 
 def _not_json(error: ValueError, subject: Message = _BODY) -> InvalidInputError:
     return InvalidInputError("invalid_request.not_json", subject=subject, reason=error)
-
-
-def _parsed(data: bytes, parse: Callable[[bytes], object]) -> object:
-    try:
-        return parse(data)
-    except (ValueError, TypeError, RuntimeError):
-        # The quick parsers refuse NaN, which Python writes, and the mark that PowerShell does.
-        return from_json(data.removeprefix(BOM_UTF8), cache_strings="keys")
 
 
 def limited(request: Request, declared: bytes | None, limit_mb: int) -> Request:
@@ -129,9 +142,7 @@ def _too_large(limit_mb: int) -> HTTPException:
 
 
 def json_response(document: object) -> Response:
-    return Response(
-        msgspec.json.encode(document, enc_hook=as_notice), media_type="application/json"
-    )
+    return Response(encode_json(document), media_type="application/json")
 
 
 def download(data: bytes, *, filename: str, media_type: str) -> Response:

@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect
 
 from app.infra import errors
 from app.infra.messages.message import Message
-from app.infra.messages.wording import audience, options_named, phrase, word
+from app.infra.messages.wording import audience, audience_of, options_named, phrase
 
 MEDIA_TYPE = "application/problem+json"
 MAX_FAULTS_SHOWN = 5
@@ -92,9 +92,7 @@ def problem_for(error: Exception) -> Problem:
     facts: dict[str, object] = {}
     if isinstance(error, errors.ScorecastError):
         status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
-        # A refusal quotes only cells that the caller sent, or may read.
-        detail = word(error.message, audience.get()._replace(sees_cells=True))
-        code, facts = error.code, error.facts
+        code, detail, facts = error.code, error.detail, error.facts
         if options := options_named(error.message):
             facts["options"] = options
     elif isinstance(error, HTTPException):
@@ -113,6 +111,8 @@ def problem_for(error: Exception) -> Problem:
 
 
 async def respond_to_failure(request: Request, error: Exception) -> Response:
+    # A refusal quotes only cells that the caller sent, or may read.
+    audience.set(audience_of(dict(request.headers.raw), sees_cells=True))
     problem = problem_for(error)
     # The log line of this call names the code, and a fault's answer names that line.
     request.scope["problem_code"] = problem.code

@@ -166,7 +166,8 @@ class Predictor:
             return Scores(outputs, None, cautions)
         radius = conformal_radius(self.errors, coverage)
         if steps is None and radius >= 0:
-            return Scores(outputs, self.target.clip(np.add(outputs, (-radius, radius))), cautions)
+            intervals = np.concatenate((outputs - radius, outputs + radius), axis=1)
+            return Scores(outputs, self.target.clip(intervals), cautions)
 
         wider = [conformal_radius(errors, coverage) for errors in self.gaps.errors]
         by_step = np.maximum(radius, [radius, *wider[1:]])
@@ -208,7 +209,9 @@ class Predictor:
 
     def _answer(self, codes: FloatArray) -> tuple[FloatArray, BoolArray, IntArray | None]:
         """Outputs for any codes, the cells without a usable value, and any rows' gap steps."""
-        missing = np.isnan(codes) | (codes == self._unseen_codes)
+        missing = np.isnan(codes)
+        if not self.reader.takes_only_numbers:
+            missing |= codes == self._unseen_codes
         steps = None
         if missing.any():
             codes, doubts = self.imputer.fill(np.where(missing, np.nan, codes))
@@ -216,7 +219,8 @@ class Predictor:
         with np.errstate(all="ignore"):
             outputs = self.ensemble.predict(self.encoder.expand(codes))
         # Only a value absurdly far out of range can overflow, and its row carries that warning.
-        outputs[~np.isfinite(outputs).all(axis=1)] = self.gaps.prior
+        if not (finite := np.isfinite(outputs)).all():
+            outputs[~finite.all(axis=1)] = self.gaps.prior
         if steps is not None and self.target.classes:
             outputs = self.gaps.temper(outputs, steps)
         return self.target.clip(outputs), missing, steps

@@ -1,6 +1,7 @@
 """The warnings that a prediction can carry. None quotes a cell, so one serves many rows."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -43,9 +44,7 @@ def cell_cautions(features: Sequence[Feature], codes: FloatArray, odd: BoolArray
     for kind, count in enumerate(np.bincount(kinds).tolist()):
         if count:
             feature = features[kind // 2]
-            warning = (
-                feature.unfamiliar() if kind % 2 else Message("missing_value", column=feature.name)
-            )
+            warning = feature.unfamiliar if kind % 2 else feature.absent
             cautions.append((rows[start : start + count], warning))
             start += count
     return cautions + overflow
@@ -55,14 +54,17 @@ def gap_cautions(
     features: Sequence[Feature], leaned_on: BoolArray, widened: BoolArray, *, classes: bool
 ) -> list[Caution]:
     """Warnings for the `widened` rows (m,), naming the `leaned_on` features (m, f) they lack."""
-    effect = Message("effect.probabilities" if classes else "effect.interval")
     cautions = [
-        (
-            np.flatnonzero(leaned_on[:, j]),
-            Message("less_certain.one", column=features[j].name, effect=effect),
-        )
+        (np.flatnonzero(leaned_on[:, j]), _less_certain(features[j].name, classes))
         for j in np.flatnonzero(leaned_on.any(axis=0)).tolist()
     ]
     if (together := widened & ~leaned_on.any(axis=1)).any():
-        cautions.append((np.flatnonzero(together), Message("less_certain.several", effect=effect)))
+        cautions.append((np.flatnonzero(together), _less_certain(None, classes)))
     return cautions
+
+
+@lru_cache(maxsize=1024)
+def _less_certain(column: str | None, classes: bool) -> Message:
+    effect = Message("effect.probabilities" if classes else "effect.interval")
+    id = "less_certain.several" if column is None else "less_certain.one"
+    return Message(id, column=column, effect=effect)

@@ -1,6 +1,7 @@
 """JSON rows decoded without a dictionary for each, which halves the time to read many."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -39,12 +40,13 @@ class CompactDecoder:
         record: Any = msgspec.defstruct("Record", list(names), rename=names, gc=False)
         self._decode = msgspec.json.Decoder(dict[str, list[record] | float | bool]).decode
 
-    def decode(self, text: bytes) -> tuple[CompactRows, dict[str, Any]]:
-        """The rows and the object's other fields. Raises ValueError for any other JSON."""
-        fields = self._decode(text)
-        if not (records := fields.pop("rows", None)) or not isinstance(records, list):
-            raise ValueError("No rows")
-        return CompactRows(self._columns, records), fields
+    def decode(self, text: bytes) -> tuple[CompactRows, dict[str, Any]] | None:
+        """The rows and the object's other fields. It stops at the first thing that is otherwise."""
+        with suppress(ValueError, RecursionError):
+            fields = self._decode(text)
+            if (records := fields.pop("rows", None)) and isinstance(records, list):
+                return CompactRows(self._columns, records), fields
+        return None
 
 
 def _field(index: int) -> str:

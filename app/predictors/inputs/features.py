@@ -89,6 +89,7 @@ class Feature(BaseModel, ABC):
     def typical(self, known: FloatArray) -> float:
         """A code that stands for all these, and so for no one person."""
 
+    @property
     @abstractmethod
     def unfamiliar(self) -> Message:
         """The warning for a code outside `bounds`."""
@@ -97,6 +98,10 @@ class Feature(BaseModel, ABC):
     @abstractmethod
     def bounds(self) -> tuple[float, float]:
         """The least and the greatest code that training saw."""
+
+    @cached_property
+    def absent(self) -> Message:
+        return Message("missing_value", column=self.name)
 
     @property
     def words(self) -> Collection[str]:
@@ -107,7 +112,7 @@ class Feature(BaseModel, ABC):
     def source(self) -> Input:
         return self.coding or Input(name=self.name)
 
-    @property
+    @cached_property
     def number_format(self) -> NumberFormat:
         return NumberFormat(self.decimal, self.unit)
 
@@ -152,6 +157,7 @@ class NumberFeature(Feature):
     def typical(self, known: FloatArray) -> float:
         return float(known.mean())
 
+    @cached_property
     def unfamiliar(self) -> Message:
         return Message("out_of_range", column=self.name, low=self.min, high=self.max)
 
@@ -192,6 +198,7 @@ class CategoryFeature(Feature):
     def typical(self, known: FloatArray) -> float:
         return float(np.bincount(known.astype(np.int64)).argmax())
 
+    @cached_property
     def unfamiliar(self) -> Message:
         return Message("unseen_category", column=self.name)
 

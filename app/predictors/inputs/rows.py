@@ -34,6 +34,11 @@ class RowReader:
         self._columns = [self._names[j] for j in plain + worded]
         self._cells = _getter(self._columns)
         self._known = [{word: features[j].read(word) for word in features[j].words} for j in worded]
+        self._as_named = {
+            name: Place(f, name) for name, f in zip(self._names, features, strict=True)
+        }
+        self.takes_only_numbers = all(feature.is_numeric for feature in features)
+        self._has_deduction = any(feature.source.deduction for feature in features)
         self._order = np.argsort(plain + worded)
         self._struct = struct.Struct(f"{len(features)}d")
 
@@ -41,7 +46,7 @@ class RowReader:
     def compact(self) -> CompactDecoder | None:
         """Decodes rows that `read` is quicker with. None for a model that it does not suit."""
         # A deduction may need keys that are not features.
-        if any(feature.source.deduction for feature in self._features):
+        if self._has_deduction:
             return None
         try:
             return CompactDecoder(self._columns + self.id_names)
@@ -126,6 +131,8 @@ class RowReader:
             raise InvalidInputError("invalid_value", row=number, **error.message.facts) from None
 
     def _locate(self, row: Row, number: int) -> list[Place]:
+        if row.keys() >= self._as_named.keys() and not self._has_deduction:
+            return list(self._as_named.values())
         layout = locate_features(row, self._features)
         if layout.absent:
             raise InvalidInputError(

@@ -15,8 +15,8 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
 from app.infra.errors import InvalidInputError, NotAuthenticatedError
-from app.infra.messages.wording import Audience, audience, choose_language
-from app.infra.web.bodies import MAX_OPTIONS_MB, check_options, limited
+from app.infra.messages.wording import audience, audience_of
+from app.infra.web.bodies import MAX_OPTIONS_MB, limited, parse_options
 from app.services.access.callers import Caller, Role
 from app.services.access.service import digest_of, find_caller
 
@@ -68,14 +68,11 @@ class GuardedRoute(APIRoute):
             state, scope = request.app.state, request.scope
             # One pass, and as in `request.headers` the first of a name counts.
             headers = dict(reversed(scope["headers"]))
-            language = choose_language(headers.get(b"accept-language", b"").decode("latin-1"))
-            uses_console = headers.get(b"scorecast-audience") == b"console"
-            audience.set(Audience(language, uses_console, sees_cells=False))
+
             secret = _secret(headers.get(b"authorization", b""))
             caller = await state.lookups.get(find_caller, digest_of(secret))
             caller.authorise_role(policy.role)
-            if caller.has_role("train"):
-                audience.set(Audience(language, uses_console))
+            audience.set(audience_of(headers, sees_cells=caller.has_role("train")))
             if names_a_model:
                 caller.authorise_model(scope["path_params"]["name"])
             scope["caller"] = caller
@@ -87,7 +84,8 @@ class GuardedRoute(APIRoute):
             if policy.direct:
                 return cast(Response, await endpoint(request, **scope["path_params"], **query))
             if takes_options and (body := await request.body()):
-                check_options(body)
+                # Where `request.json()` keeps its answer, so FastAPI does not parse it again.
+                request._json = parse_options(body)
             return await solve(request)
 
         return handle

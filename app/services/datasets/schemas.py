@@ -1,4 +1,3 @@
-import json
 from datetime import datetime
 from typing import Any, get_origin
 
@@ -7,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 
 from app.infra.messages.fields import Notices
 from app.infra.messages.message import Message
-from app.infra.web.bodies import check_options
+from app.infra.web.bodies import parse_options
 from app.infra.web.paging import Page
 from app.infra.web.schemas import Label, RequestBody, Row, View
 from app.services.datasets.example import example_rows
@@ -55,8 +54,7 @@ class UploadForm(BaseModel):
             return field.get_default()
         opening = _JSON_OPENINGS.get(get_origin(field.annotation))
         if opening and isinstance(text, str) and text.lstrip().startswith(opening):
-            check_options(text.encode(), Message("subject.field", name=info.field_name))
-            return json.loads(text)
+            return parse_options(text.encode(), Message("subject.field", name=info.field_name))
         return value
 
     def dataset_name(self) -> str:

@@ -1,13 +1,11 @@
 """A call to /v1: rows of named cells in, a prediction for each out."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
-import orjson
 from fastapi import Response
 
 from app.infra.settings import Settings
-from app.infra.web.bodies import decode
+from app.infra.web.bodies import decode, has_nan, json_response, validate
 from app.predictors.inputs.rows import Row, RowReader
 from app.services.registry.cache import LoadedVersion
 from app.services.serving.limits import check_bulk, checked_row_count
@@ -41,14 +39,12 @@ class PredictionCall:
             self._rows, coverage=options.coverage, explain=options.explain
         )
         answer = {"model": loaded.name, "version": loaded.number, "predictions": predictions}
-        return Response(orjson.dumps(answer), media_type="application/json")
+        return json_response(answer)
 
 
 def _read(body: bytes, reader: RowReader) -> tuple[Sequence[Row], PredictionOptions]:
-    if len(body) >= COMPACT_FROM_BYTES and reader.compact is not None:
-        # Any other spelling, and any fault, is for the general reading below.
-        with suppress(ValueError, RecursionError):
-            rows, fields = reader.compact.decode(body)
-            return rows, PredictionOptions.model_validate(fields)
+    compact = reader.compact if len(body) >= COMPACT_FROM_BYTES and not has_nan(body) else None
+    if compact and (decoded := compact.decode(body)):
+        return decoded[0], validate(PredictionOptions, decoded[1])
     request = decode(PredictionRequest, body)
     return request.rows, request

@@ -45,9 +45,7 @@ def polish(tmp_path, monkeypatch):
     shutil.copy(wording.CATALOGUE / "en.po", tmp_path)
     (tmp_path / "pl_PL.po").write_text(POLISH)
     monkeypatch.setattr(wording, "CATALOGUE", tmp_path)
-    choose_language.cache_clear()
-    yield Audience("pl_PL")
-    choose_language.cache_clear()
+    return Audience("pl_PL")
 
 
 def test_a_translation_is_one_file_with_its_own_plurals(polish):

@@ -42,7 +42,7 @@ def read_codes(
         raise TooLargeError("too_many_values", most=MAX_VALUES)
     arrays, features = read_arrays(tensors, binary), predictor.features
     names = [feature.name for feature in features]
-    all_numbers = all(feature.is_numeric for feature in features)
+    all_numbers = predictor.reader.takes_only_numbers
     first = arrays[0]
     is_matrix = first.size > len(first) or len(names) == 1 or tensors[0].name not in names
     if all_numbers and len(arrays) == 1 and is_matrix:

@@ -1,14 +1,16 @@
 """A predictor's scores as tensors: `value`, `interval` or `probabilities`, and `warnings`."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
-import orjson
-
-from app.infra.messages.fields import as_notice
+from app.infra.messages.fields import Notice
+from app.infra.messages.wording import word
+from app.infra.web.bodies import encode_json
 from app.predictors.inference.predictor import Predictor, Scores
-from app.predictors.inference.warnings import Caution
 from app.services.serving.protocol.tensors import Array
+
+# The rows that a warning applies to, and its JSON.
+Warnings = list[tuple[list[int], str]]
 
 
 def describe_outputs(predictor: Predictor, rows: int) -> dict[str, dict[str, Any]]:
@@ -28,11 +30,13 @@ def describe_outputs(predictor: Predictor, rows: int) -> dict[str, dict[str, Any
     return {str(output["name"]): output for output in (value, doubt, warnings)}
 
 
-def cells_of(name: str, predictor: Predictor, scores: Scores) -> Array | list[str]:
+def cells_of(
+    name: str, predictor: Predictor, scores: Scores, warnings: Warnings
+) -> Array | list[str]:
     """The output's cells, flat."""
     target = predictor.target
     if name == "warnings":
-        return _warnings_by_row(scores.cautions, len(scores.outputs))
+        return _warnings_by_row(warnings, len(scores.outputs))
     if name == "interval" and scores.intervals is not None:
         return scores.intervals.ravel()
     if name == "value" and target.classes:
@@ -40,16 +44,29 @@ def cells_of(name: str, predictor: Predictor, scores: Scores) -> Array | list[st
     return scores.outputs.ravel()
 
 
-def as_parameter(items: Sequence[object]) -> str:
+def as_parameter(value: object) -> str:
     """The protocol has no lists of objects, in parameters or in cells, so they go as JSON text."""
-    return orjson.dumps(items).decode()
+    return encode_json(value).decode()
 
 
-def _warnings_by_row(cautions: Sequence[Caution], rows: int) -> list[str]:
+def warnings_of(scores: Scores) -> Warnings:
+    return [
+        (rows.tolist(), _json_of(warning.code, word(warning)))
+        for rows, warning in scores.cautions
+        if len(rows)
+    ]
+
+
+@lru_cache(maxsize=1024)
+def _json_of(code: str, message: str) -> str:
+    return as_parameter(Notice(code=code, message=message))
+
+
+def _warnings_by_row(warnings: Warnings, rows: int) -> list[str]:
     texts = ["[]"] * rows
-    for indices, warning in cautions:
-        alone = as_parameter([as_notice(warning)])
-        for index in indices.tolist():
+    for indices, warning in warnings:
+        alone = f"[{warning}]"
+        for index in indices:
             earlier = texts[index]
-            texts[index] = alone if earlier == "[]" else f"{earlier[:-1]},{alone[1:]}"
+            texts[index] = alone if earlier == "[]" else f"{earlier[:-1]},{warning}]"
     return texts

@@ -10,11 +10,20 @@ from typing import Any
 import numpy as np
 import simdjson
 
+from app.infra.web.bodies import has_nan, parse_json
+
 # More than a request or a tensor has. Finding a field takes time in proportion to their number.
 MAX_FIELDS = 16
 
 
-def parse_request(text: bytes) -> dict[str, Any]:
+def parse_request(text: bytes) -> Any:
+    if not has_nan(text):
+        with suppress(ValueError, TypeError, RuntimeError):
+            return _with_arrays(text)
+    return parse_json(text)
+
+
+def _with_arrays(text: bytes) -> dict[str, Any]:
     """Raises ValueError, TypeError or RuntimeError for what is not laid out as a request."""
     brackets = np.count_nonzero(np.frombuffer(text, np.uint8) == ord("["))
     document = simdjson.Parser().parse(text)

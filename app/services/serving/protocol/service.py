@@ -3,17 +3,19 @@
 import sys
 from typing import Any
 
-import orjson
 from fastapi import Request, Response
 
 from app.infra.errors import InvalidInputError
-from app.infra.messages.fields import as_notice
-from app.infra.web.bodies import decode
+from app.infra.web.bodies import decode, encode_json
 from app.services.registry.cache import LoadedVersion
 from app.services.serving.limits import check_bulk, checked_row_count
 from app.services.serving.offloading import ROW_COST
 from app.services.serving.protocol.inputs import count_rows, read_codes
-from app.services.serving.protocol.outputs import as_parameter, cells_of, describe_outputs
+from app.services.serving.protocol.outputs import (
+    cells_of,
+    describe_outputs,
+    warnings_of,
+)
 from app.services.serving.protocol.schemas import InferenceParameters, InferenceRequest
 from app.services.serving.protocol.tensors import to_binary
 
@@ -21,7 +23,7 @@ if sys.version_info < (3, 14):
     from app.services.serving.protocol.parsing import parse_request
 else:
     # pysimdjson has no wheels here. Tensors are then read as lists, which is slower.
-    from msgspec.json import decode as parse_request
+    from app.infra.web.bodies import parse_json as parse_request
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 
@@ -45,9 +47,9 @@ class InferenceCall:
         wanted = self._wanted(list(outputs))
         codes = read_codes(predictor, self._request.inputs, self._binary)
         scores = predictor.score(codes, self._parameters.coverage)
-        chunks = []
+        chunks, warnings = [], warnings_of(scores)
         for name, is_binary in wanted.items():
-            cells = cells_of(name, predictor, scores)
+            cells = cells_of(name, predictor, scores, warnings)
             if is_binary:
                 chunks.append(to_binary(cells))
                 outputs[name].setdefault("parameters", {})["binary_data_size"] = len(chunks[-1])
@@ -60,9 +62,9 @@ class InferenceCall:
             "outputs": [outputs[name] for name in wanted],
         }
         # A client that asks for `value` alone must hear of them too.
-        if warnings := [as_notice(warning) for rows, warning in scores.cautions if len(rows)]:
-            answer["parameters"] = {"warnings": as_parameter(warnings)}
-        text = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
+        if warnings:
+            answer["parameters"] = {"warnings": f"[{','.join(text for _, text in warnings)}]"}
+        text = encode_json(answer)
         if not chunks:
             return Response(text, media_type="application/json")
         headers = {JSON_LENGTH: str(len(text))}
