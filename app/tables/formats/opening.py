@@ -1,15 +1,13 @@
 """Telling a file's format from its content."""
 
-import math
 import re
 from pathlib import Path
-
-from charset_normalizer import from_bytes
 
 from app.infra.errors import InvalidInputError
 from app.infra.settings import Settings
 from app.tables.formats.delimited import read_delimited
 from app.tables.formats.markup import read_markup
+from app.tables.formats.text import decode_text
 from app.tables.formats.workbook import read_workbook
 from app.tables.grid import Grid
 from app.tables.options import ReadOptions
@@ -27,7 +25,9 @@ def open_grid(path: Path, signature: bytes, options: ReadOptions, settings: Sett
     """The cells of a workbook or a text file that begins with the bytes `signature`."""
     if signature in _WORKBOOK_SIGNATURES:
         return read_workbook(path, options, settings)
-    text, encoding = _decode(path, [options.encoding] if options.encoding else settings.encodings)
+    text, encoding = decode_text(
+        path.read_bytes(), [options.encoding] if options.encoding else settings.encodings
+    )
     opening = text[:4096]
     if _BINARY.search(opening):
         raise InvalidInputError("unsupported_file.binary")
@@ -38,16 +38,3 @@ def open_grid(path: Path, signature: bytes, options: ReadOptions, settings: Sett
     data = text.encode()
     del text  # At the size limit, each copy is hundreds of megabytes.
     return read_delimited(data, encoding, options, settings)
-
-
-def _decode(path: Path, encodings: list[str]) -> tuple[str, str]:
-    # The defaults suit prose. They take a table's punctuation for a bad decoding, enough to
-    # overrule a byte-order mark or the user; short samples and no threshold halve the mistakes.
-    matches = from_bytes(
-        path.read_bytes(), cp_isolation=encodings, steps=10, chunk_size=64, threshold=math.inf
-    )
-    # They come best first, but text in another encoding is hardly ever valid UTF-8 as well.
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-    if match is None:
-        raise InvalidInputError("unreadable_text", encodings=encodings)
-    return str(match), match.encoding.replace("_", "-")
