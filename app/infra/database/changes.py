@@ -16,6 +16,7 @@ TRUST_SECONDS = 0.2
 
 class ChangeCounterRecord(Record):
     __tablename__ = "change_counter"
+    holds_personal_data = False
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     count: Mapped[int]

@@ -45,6 +45,9 @@ class JsonWithMessages(TypeDecorator[Any]):
 
 
 class Record(DeclarativeBase):
+    # Each table must say. One that holds any belongs to one of erasure's stores.
+    holds_personal_data: ClassVar[bool]
+
     # SQLite can alter only constraints that have names.
     metadata = MetaData(
         naming_convention={

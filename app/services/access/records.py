@@ -8,6 +8,7 @@ from app.infra.database.records import Record, new_id, now
 
 class KeyRecord(Record):
     __tablename__ = "keys"
+    holds_personal_data = False
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     name: Mapped[str]
@@ -22,6 +23,7 @@ class KeyRecord(Record):
 
 class IdempotencyRecord(Record):
     __tablename__ = "idempotency_keys"
+    holds_personal_data = False
 
     key_id: Mapped[str] = mapped_column(ForeignKey("keys.id"), primary_key=True)
     token: Mapped[str] = mapped_column(primary_key=True)

@@ -12,6 +12,7 @@ class BatchRecord(Record):
     """Holds no copy of the students' rows: it is read beside its dataset, and goes with it."""
 
     __tablename__ = "batches"
+    holds_personal_data = True
 
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
     dataset_id: Mapped[str] = mapped_column(
@@ -26,5 +27,6 @@ class BatchRecord(Record):
 
 class BatchBlobRecord(BlobRecord):
     __tablename__ = "batch_blobs"
+    holds_personal_data = True
 
     owner: Mapped[str] = mapped_column(ForeignKey("batches.job_id", ondelete="CASCADE"))

@@ -11,6 +11,7 @@ from app.infra.messages.message import Message
 
 class DatasetRecord(Record):
     __tablename__ = "datasets"
+    holds_personal_data = True
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     name: Mapped[str]
@@ -28,6 +29,7 @@ class DatasetRecord(Record):
 
 class DatasetBlobRecord(BlobRecord):
     __tablename__ = "dataset_blobs"
+    holds_personal_data = True
 
     owner: Mapped[str] = mapped_column(ForeignKey("datasets.id", ondelete="CASCADE"))
 
@@ -36,6 +38,7 @@ class LineageRecord(Record):
     """A version that learned from a dataset, and so keeps it from being deleted."""
 
     __tablename__ = "lineage"
+    holds_personal_data = False
     __table_args__ = (
         ForeignKeyConstraint(
             ["model", "version"], ["versions.model", "versions.number"], ondelete="CASCADE"

@@ -12,9 +12,9 @@ from app.infra.errors import StorageFullError
 from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.services.datasets.revisions import outdated
-from app.services.erasure.applying import carry_out, describe
-from app.services.erasure.planning import Plan, make_plan
+from app.services.erasure.planning import ErasurePlan, make_plan
 from app.services.erasure.schemas import ErasureReport, ErasureRequest
+from app.services.events.service import record_event
 from app.services.jobs.kinds import JobKind, Steps
 from app.services.jobs.records import JobRecord
 from app.services.jobs.service import forget_person, get_job
@@ -31,12 +31,20 @@ def _prepare(db: Session, job: JobRecord, settings: Settings) -> tuple[ErasureRe
     return ErasureRequest.model_validate(job.arguments), settings
 
 
-def _commit(db: Session, job: JobRecord, plan: Plan) -> dict[str, Any]:
+def _commit(db: Session, job: JobRecord, plan: ErasurePlan) -> dict[str, Any]:
     if not plan.is_complete(db):
         raise outdated()
-    report = describe(db, plan, dry_run=ErasureRequest.model_validate(job.arguments).dry_run)
+    report = ErasureReport(
+        dry_run=ErasureRequest.model_validate(job.arguments).dry_run,
+        datasets_searched=plan.search.searched_count,
+        notices=list(plan.search.notices(db)),
+    )
+    for store in plan.stores:
+        store.describe(db, report)
     if not report.dry_run:
-        carry_out(db, plan, report, job)
+        for store in plan.stores:
+            store.erase(db, report, job)
+        record_event(db, "person.erased", by=job.key_id, job=job.id, rows=report.rows)
         is_postgres = db.get_bind().dialect.name == "postgresql"
         # The rewrite takes its notice away, so the report is true however the job ends.
         report.notices.append(_LEFT_BY_POSTGRES if is_postgres else _NOT_REWRITTEN)

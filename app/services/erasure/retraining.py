@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -21,12 +20,6 @@ from app.services.training.job import TrainingInputs, fit_version
 from app.services.training.schemas import TrainingRequest
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Retrained:
-    request: TrainingRequest
-    content: VersionContent
 
 
 def load_retraining(
@@ -59,12 +52,13 @@ def _without_future(version: VersionRecord) -> dict[str, Any]:
 
 def retrain(
     inputs: TrainingInputs, in_child: InChild, span: tuple[float, float]
-) -> Retrained | Message:
-    """The new version, or why there is none. No failure to train may stop an erasure."""
+) -> tuple[dict[str, Any], VersionContent] | Message:
+    """The new version's request and content, or why there is none: nothing stops an erasure."""
     if not any(table.row_count for table in inputs.tables):
         return Message("no_rows.left")
     try:
-        return Retrained(inputs.request, in_child(fit_version, inputs, span))
+        content = in_child(fit_version, inputs, span)
+        return inputs.request.model_dump(mode="json", exclude_unset=True), content
     except ScorecastError as error:
         return error.message
     except TracedError:

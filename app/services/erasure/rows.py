@@ -106,9 +106,9 @@ def predictions_without(inputs: FileRows, progress: Progress) -> tuple[bytes, di
     return _written(rest), {"rows": len(rest), **counts}
 
 
-def pick_from_each(pick: Pick, files: Mapping[str, FileRows]) -> dict[str, Entries]:
+def pick_from_each(files: Sequence[tuple[Pick, FileRows]], progress: Progress) -> list[Entries]:
     """An empty file, such as a forecast's held-out rows, has no entries."""
-    return {owner: pick(file) if file[0] else [] for owner, file in files.items()}
+    return [pick(file) if file[0] else [] for pick, file in files]
 
 
 def predictions_of(inputs: FileRows) -> Entries:

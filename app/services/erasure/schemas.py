@@ -62,11 +62,11 @@ class ErasureReport(BaseModel):
     """A job's `result`. It holds ids of resources and counts, and nothing of the person's."""
 
     dry_run: bool
-    rows: int
+    rows: int = 0
     datasets_searched: int
-    datasets: list[ErasedRows]
-    batches: list[ErasedPredictions]
-    versions: list[VersionOutcome]
+    datasets: list[ErasedRows] = []
+    batches: list[ErasedPredictions] = []
+    versions: list[VersionOutcome] = []
     notices: Notices
 
 

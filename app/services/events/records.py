@@ -8,6 +8,7 @@ from app.infra.database.records import Record, now
 
 class EventRecord(Record):
     __tablename__ = "events"
+    holds_personal_data = False
     # Readers keep their place by number, so SQLite must never use one again.
     __table_args__ = ({"sqlite_autoincrement": True},)
 

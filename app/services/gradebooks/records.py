@@ -8,6 +8,7 @@ from app.infra.database.records import Record, new_id, now
 
 class ConnectionRecord(Record):
     __tablename__ = "connections"
+    holds_personal_data = False
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     settings: Mapped[dict[str, Any]]

@@ -15,6 +15,7 @@ PERSON = "person"
 
 class JobRecord(Record):
     __tablename__ = "jobs"
+    holds_personal_data = True
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     kind: Mapped[str]
@@ -34,6 +35,7 @@ class JobRecord(Record):
 
 class WorkerRecord(Record):
     __tablename__ = "workers"
+    holds_personal_data = False
 
     id: Mapped[str] = mapped_column(primary_key=True)
     # Seconds since 1970 on the database's clock, as machines' clocks disagree.

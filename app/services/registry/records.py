@@ -17,6 +17,7 @@ class ModelRecord(Record):
     """Outlives its versions, so that a number is never used again. Users see it only with some."""
 
     __tablename__ = "models"
+    holds_personal_data = False
 
     name: Mapped[str] = mapped_column(primary_key=True)
     last_number: Mapped[int]
@@ -24,6 +25,7 @@ class ModelRecord(Record):
 
 class VersionRecord(Record):
     __tablename__ = "versions"
+    holds_personal_data = True
     __table_args__ = (UniqueConstraint("model", "number"),)
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
@@ -50,12 +52,14 @@ class VersionRecord(Record):
 
 class VersionBlobRecord(BlobRecord):
     __tablename__ = "version_blobs"
+    holds_personal_data = True
 
     owner: Mapped[str] = mapped_column(ForeignKey("versions.id", ondelete="CASCADE"))
 
 
 class AliasRecord(Record):
     __tablename__ = "aliases"
+    holds_personal_data = False
     __table_args__ = (
         ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.number"]),
     )

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,16 +38,8 @@ class VersionContent:
 
 
 def add_version(
-    db: Session,
-    name: str,
-    content: VersionContent,
-    *,
-    request: dict[str, Any],
-    dataset_ids: Sequence[str],
-    job: JobRecord,
+    db: Session, name: str, content: VersionContent, *, request: dict[str, Any], job: JobRecord
 ) -> VersionRecord:
-    for dataset_id in dataset_ids:
-        get_dataset(db, dataset_id)
     model = db.get(ModelRecord, name) or ModelRecord(name=name, last_number=0)
     model.last_number += 1
     db.add(model)
@@ -63,13 +55,15 @@ def add_version(
         request=request,
         report=content.report,
     )
+    for dataset_id in version.dataset_ids:
+        get_dataset(db, dataset_id)
     db.add(version)
     db.flush()
     for blob_name, data in content.blobs.items():
         VersionBlobRecord.write(db, version.id, blob_name, data)
     db.add_all(
         LineageRecord(model=name, version=version.number, dataset_id=dataset_id)
-        for dataset_id in dataset_ids
+        for dataset_id in version.dataset_ids
     )
     record_event(db, "version.created", by=job.key_id, model=name, version=version.number)
     return version

@@ -75,9 +75,7 @@ def _prepare(db: Session, job: JobRecord, settings: Settings) -> TrainingInputs:
 def _commit(db: Session, job: JobRecord, content: VersionContent) -> dict[str, Any]:
     request = TrainingRequest.model_validate(job.arguments)
     is_first = not model_exists(db, request.model)
-    version = add_version(
-        db, request.model, content, request=job.arguments, dataset_ids=request.dataset_ids, job=job
-    )
+    version = add_version(db, request.model, content, request=job.arguments, job=job)
     if is_first or request.promote:
         set_alias(db, PRODUCTION, version, by=job.key_id)
     return {"model": version.model, "version": version.number}

@@ -9,6 +9,7 @@ from app.infra.database.records import JsonWithMessages, Record, new_id, now
 
 class WebhookRecord(Record):
     __tablename__ = "webhooks"
+    holds_personal_data = False
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     name: Mapped[str | None]
@@ -24,6 +25,7 @@ class WebhookRecord(Record):
 
 class DeliveryRecord(Record):
     __tablename__ = "webhook_deliveries"
+    holds_personal_data = False
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     webhook_id: Mapped[str] = mapped_column(

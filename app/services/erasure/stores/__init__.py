@@ -1,0 +1,1 @@
+"""The places that hold personal data. Each says how it is searched, exported and erased."""
