@@ -1,4 +1,4 @@
-"""Store messages as ids and facts.
+"""Store messages as ids and facts, and give columns the format of their numbers.
 
 A sentence that was stored keeps its words: it becomes the message `CODE.released`, whose parts are
 its plain text, the options that it names and the cells that it quotes.
@@ -28,7 +28,8 @@ def upgrade() -> None:
     headers = {}
     for id, columns, notices in _rows("datasets", "columns", "notices"):
         headers[id] = {column["name"] for column in columns}
-        _update("datasets", id, notices=_converted(notices, headers[id]))
+        columns = [column | _number_format(column["name"], notices) for column in columns]
+        _update("datasets", id, columns=columns, notices=_converted(notices, headers[id]))
 
     for id, request, report in _rows("versions", "request", "report"):
         ids = [request["dataset"]] if isinstance(request["dataset"], str) else request["dataset"]
@@ -52,6 +53,16 @@ def upgrade() -> None:
     for job_id in op.get_bind().scalars(sa.text("SELECT job_id FROM batches")).all():
         _convert_predictions(job_id, long_names)
 
+
+def _number_format(name: str, notices: list[dict[str, str]]) -> dict[str, str]:
+    """As far as the upload's notices told it. The rest stays unknown."""
+    fields = {"unit_dropped": "unit", "decimal_assumed": "decimal"}
+    opening = f"Column {name!r} "
+    return {
+        fields[each["code"]]: each["message"].removeprefix(opening).split("'")[1]
+        for each in notices
+        if each["code"] in fields and each["message"].startswith(opening)
+    }
 
 def _message(code: str, sentence: str, headers: Collection[str]) -> dict[str, Any]:
     def part(text: str) -> object:

@@ -84,6 +84,7 @@ def _calls(api, ids, url):
         "start_batch_prediction": {"dataset": students},
         "predict": {"rows": [STUDENT]},
         "forecast_from_version": {"horizon": 2},
+        "read_series_from_text": {"text": "2023;412\n2024;431,5"},
         "set_alias": {"version": 1},
         "start_pull": {"target": "Final exam"},
         "start_write_back": {"batch": batch},

@@ -21,7 +21,7 @@ EXPECTED = [
     (r"GET /v1/models/.+/artifact", "admin"),
     (r"\w+ /v1/(datasets|trainings|jobs)(/.+)?", "train"),
     (r"GET /v1/(models|recipes)(/.+)?", "predict"),
-    (r"POST /v1/(forecasts(/plot)?|models/\{\w+\}/(predict|forecast))", "predict"),
+    (r"POST /v1/(forecasts(/plot)?|series/from-text|models/\{\w+\}/(predict|forecast))", "predict"),
     (r"\w+ /v1/models/.+", "train"),
     (r"\w+ /v2(/.+)?", "predict"),
 ]

@@ -94,7 +94,7 @@ def test_millions_of_faults_are_refused_without_listing_them(api, model):
         "10000 rows" in ok(api.post(f"/v2/models/{model}/infer", content=empty_rows), 413)["error"]
     )
     assert "more" not in problem(api.send_rows(model, [0] * 100_000), 422)
-    assert "30,001 fields" in problem(api.post(address, json=strays), 413, "request_too_large")
+    assert "30,000 fields" in problem(api.post(address, json=strays), 413, "request_too_large")
 
 
 @pytest.mark.parametrize("kind", ["mixed", "numbers", "classes"])
