@@ -93,9 +93,9 @@ def forecasts(watch: Stopwatch, size: int) -> None:
         watch.often("forecast_from_version", model, cell=(name, "stored"), json={"horizon": 3})
         first = sent | {"algorithm": name, "series": [{"values": histories[0]}]}
         watch.often("plot_series_forecast", cell=(name, "plot 1"), json=first)
+        watch.often("get_card", model, 1, cell=(name, "card"))
     pasted = "\n".join(f"{year};{400 + year % 7},5" for year in range(1, size // 10 + 1))
     watch.often("read_series_from_text", json={"text": pasted})
-        watch.often("get_card", model, 1, cell=(name, "card"))
 
 
 def gradebooks(watch: Stopwatch, size: int) -> None:

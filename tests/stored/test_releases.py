@@ -1,8 +1,12 @@
-"""What each release stored still opens, and gives the answers that it gave then."""
+"""What each release stored still opens, and gives the answers that it gave then.
+
+`0.1.0-messages` is a second database from 0.1.0, with a sentence in each place that can hold one.
+"""
 
 import html
 import json
 import lzma
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -43,16 +47,18 @@ def release(request):
     return request.param
 
 
-@pytest.fixture(scope="module")
-def upgraded(release, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stored")
+@contextmanager
+def serving(release, folder):
     (folder / DATABASE).parent.mkdir()
     (folder / DATABASE).write_bytes(lzma.decompress((release / "scorecast.db.xz").read_bytes()))
-    deployment = Deployment(folder, **KEYS)
-    try:
+    with closing(Deployment(folder, **KEYS)) as deployment:
         yield deployment.serve()
-    finally:
-        deployment.close()
+
+
+@pytest.fixture(scope="module")
+def upgraded(release, tmp_path_factory):
+    with serving(release, tmp_path_factory.mktemp("stored")) as api:
+        yield api
 
 
 def test_every_algorithm_has_a_stored_version():
@@ -87,3 +93,27 @@ def test_a_stored_request_still_trains(release, upgraded):
     job = upgraded.finish(upgraded.post("/v1/trainings", json=request))
 
     assert job["status"] == "succeeded", job
+
+
+def test_stored_sentences_have_their_cells_marked_and_columns_their_format(tmp_path):
+    release, version = RELEASES / "0.1.0-messages", "/v1/models/marks/versions/1"
+    with serving(release, tmp_path) as api:
+
+        def everything():
+            return "".join(api.get(address).text for address in ("/v1/jobs", "/v1/datasets"))
+
+        shown = api.with_role("predict").get(version).text
+        assert "Column 'quiz': [hidden] is not a number" in shown and "Zed" not in shown
+
+        again = api.train(**ok(api.get(version))["request"] | {"model": "again"})
+        typed, plain = (
+            {"income": i, "mass": m, "quiz": 5} for i, m in [("25.500", "70 kg"), (25500, 70)]
+        )
+        first, second = api.predict(again["model"], [typed, plain])["predictions"]
+        assert first["value"] == pytest.approx(second["value"])
+
+        for person, cell in (("S003", "ask Zed"), ("S007", "The class 'chess club'")):
+            assert cell in everything()
+            erasure = api.post("/v1/erasures", json={"person": person, "columns": ["student_id"]})
+            assert api.finish(erasure)["status"] == "succeeded"
+            assert cell not in everything()
