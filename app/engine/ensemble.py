@@ -1,14 +1,14 @@
 """A trained model as it is served: imputation, weighted members and calibration, in numpy alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.engine.arrays import FloatArray
+from app.engine.arrays import FloatArray, NamedArrays, from_arrays, to_arrays
 from app.engine.estimators.catalog import ESTIMATORS
 from app.engine.estimators.contract import Estimator, Params
 from app.engine.missing.imputation import Imputer
@@ -28,7 +28,7 @@ def params_model(algorithm: str) -> type[Params]:
 
 def serving_cost(estimator: Estimator) -> int:
     """Rough multiply-adds for one row: an estimator touches each stored number about once."""
-    return sum(array.size for array in _arrays_of(estimator).values())
+    return sum(array.size for array in to_arrays(estimator, "").values())
 
 
 @dataclass(frozen=True)
@@ -65,41 +65,20 @@ class Ensemble:
             "calibration": None,
         }
         if (calibration := self.calibration) is not None:
-            manifest["calibration"] = {
-                "power": calibration.power,
-                "bias": calibration.bias.tolist(),
-                "floor": calibration.floor,
-            }
-        owners = {f"member{i}": member.estimator for i, member in enumerate(self.members)}
-        arrays = {
-            f"{owner}.{name}": array
-            for owner, part in {"imputer": self.imputer, **owners}.items()
-            for name, array in _arrays_of(part).items()
-        }
+            manifest["calibration"] = asdict(calibration) | {"bias": calibration.bias.tolist()}
+        arrays = to_arrays(self.imputer, "imputer")
+        for i, member in enumerate(self.members):
+            arrays |= to_arrays(member.estimator, f"member{i}")
         return manifest, arrays
 
     @classmethod
-    def from_parts(cls, manifest: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
+    def from_parts(cls, manifest: Mapping[str, Any], arrays: NamedArrays) -> Self:
         """Entries that `to_parts` did not write are ignored."""
-
-        def rebuilt(kind: Any, owner: str) -> Any:
-            return kind(**{field.name: arrays[f"{owner}.{field.name}"] for field in fields(kind)})
-
-        members = tuple(
-            Member(
-                entry["algorithm"],
-                rebuilt(ESTIMATORS[entry["algorithm"]].estimator, f"member{i}"),
-                entry["weight"],
-            )
-            for i, entry in enumerate(manifest["members"])
-        )
+        members = []
+        for i, entry in enumerate(manifest["members"]):
+            estimator = from_arrays(ESTIMATORS[entry["algorithm"]].estimator, f"member{i}", arrays)
+            members.append(Member(entry["algorithm"], estimator, entry["weight"]))
         calibration = None
         if (stored := manifest["calibration"]) is not None:
-            calibration = TemperatureScaling(
-                stored["power"], np.array(stored["bias"]), stored["floor"]
-            )
-        return cls(rebuilt(Imputer, "imputer"), members, calibration)
-
-
-def _arrays_of(part: Any) -> dict[str, NDArray[Any]]:
-    return {field.name: getattr(part, field.name) for field in fields(part)}
+            calibration = TemperatureScaling(**stored | {"bias": np.array(stored["bias"])})
+        return cls(from_arrays(Imputer, "imputer", arrays), tuple(members), calibration)

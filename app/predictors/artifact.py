@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
+from app.engine.arrays import NamedArrays
 from app.infra.errors import UnavailableError
 
 FORMAT = 1
@@ -22,7 +22,7 @@ ArtifactKind = Literal["predictor", "forecast"]
 class Artifact:
     kind: ArtifactKind
     manifest: Mapping[str, Any]
-    arrays: Mapping[str, NDArray[Any]]
+    arrays: NamedArrays
 
     def to_bytes(self) -> bytes:
         """The same artifact always gives the same bytes."""

@@ -1,14 +1,13 @@
 """A stored model, ready to answer. JSON rows, tables and tensors all come through `score`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from app.engine.arrays import BoolArray, FloatArray, IntArray
+from app.engine.arrays import BoolArray, FloatArray, IntArray, NamedArrays, from_arrays, to_arrays
 from app.engine.ensemble import Ensemble
 from app.engine.explanations import fixed_orders, shapley_values
 from app.engine.missing.conditional_means import ConditionalMeanImputer
@@ -73,13 +72,11 @@ class Predictor:
             ensemble=Ensemble.from_parts(manifest, arrays),
             typical=arrays["typical"],
             errors=arrays["errors"],
-            gaps=GapCosts(**{f.name: arrays[f"gaps.{f.name}"] for f in fields(GapCosts)}),
-            imputer=ConditionalMeanImputer(
-                **{f.name: arrays[f"stand_ins.{f.name}"] for f in fields(ConditionalMeanImputer)}
-            ),
+            gaps=from_arrays(GapCosts, "gaps", arrays),
+            imputer=from_arrays(ConditionalMeanImputer, "stand_ins", arrays),
         )
 
-    def to_artifact(self, extra: Mapping[str, NDArray[Any]]) -> Artifact:
+    def to_artifact(self, extra: NamedArrays) -> Artifact:
         """`extra` holds arrays that evaluations need and serving does not."""
         manifest, arrays = self.ensemble.to_parts()
         manifest |= {
@@ -93,11 +90,8 @@ class Predictor:
             "encoder.levels": self.encoder.levels,
             "typical": self.typical,
             "errors": self.errors,
-            **{f"gaps.{f.name}": getattr(self.gaps, f.name) for f in fields(GapCosts)},
-            **{
-                f"stand_ins.{f.name}": getattr(self.imputer, f.name)
-                for f in fields(ConditionalMeanImputer)
-            },
+            **to_arrays(self.gaps, "gaps"),
+            **to_arrays(self.imputer, "stand_ins"),
             **extra,
         }
         return Artifact("predictor", manifest, arrays)

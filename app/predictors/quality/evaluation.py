@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import FloatArray
+from app.engine.arrays import FloatArray, from_arrays
 from app.infra.errors import InvalidInputError
 from app.infra.messages.fields import Notices
 from app.infra.messages.message import Message
@@ -16,7 +16,7 @@ from app.predictors.inputs.alignment import locate_in_table
 from app.predictors.inputs.extraction import read_actual
 from app.predictors.inputs.features import UNSEEN
 from app.predictors.quality.assessment import Outcomes
-from app.predictors.quality.reference import ReferenceData
+from app.predictors.quality.reference import REFERENCE_PREFIX, ReferenceData
 from app.predictors.quality.report import Performance, ReportPart, ThresholdRow
 from app.predictors.training.folds import first_alike
 from app.tables.headers import NamedColumn
@@ -52,10 +52,8 @@ def evaluate(
     artifact: Artifact, table: Table, *, columns: Mapping[str, str] | None = None
 ) -> Evaluation:
     """Raises InvalidInputError if the table lacks the target or a feature."""
-    predictor, reference = (
-        Predictor.from_artifact(artifact),
-        ReferenceData.from_arrays(artifact.arrays),
-    )
+    predictor = Predictor.from_artifact(artifact)
+    reference: ReferenceData = from_arrays(ReferenceData, REFERENCE_PREFIX, artifact.arrays)
     target = predictor.target
     # Only a recipe's target goes by other headers.
     goal = NamedColumn(name=target.name, headers=target.headers) if target.headers else target.name

@@ -1,9 +1,9 @@
 """What an artifact remembers of its training rows, for comparing a new table with them."""
 
 import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from app.predictors.inputs.features import Feature
 from app.tables.keys import match_key
 
 BINS = 10
+# What its arrays' names begin with in an artifact.
+REFERENCE_PREFIX = "history"
+
 Hashes = NDArray[np.uint64]
 
 
@@ -42,13 +45,6 @@ class ReferenceData:
         rows = fingerprints(columns)
         people = rows[:0] if ids is None else _with_ids(rows, ids)
         return cls(np.sort(rows), np.sort(people), edges, _tally(columns, edges))
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
-        return cls(**{field.name: arrays[f"history.{field.name}"] for field in fields(cls)})
-
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return {f"history.{field.name}": getattr(self, field.name) for field in fields(self)}
 
     def trained_on(
         self, codes: FloatArray, actual: FloatArray, ids: Sequence[str | None] | None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from app.engine.arrays import FloatArray, IntArray
+from app.engine.arrays import FloatArray, IntArray, to_arrays
 from app.engine.estimators.contract import Progress, no_progress
 from app.engine.missing.conditional_means import ConditionalMeanImputer
 from app.engine.validation.cross_validation import CrossValidated, cross_validate
@@ -17,7 +17,7 @@ from app.predictors.inputs.coding import Coding
 from app.predictors.inputs.encoder import Encoder
 from app.predictors.inputs.features import Feature
 from app.predictors.quality.assessment import Outcomes
-from app.predictors.quality.reference import ReferenceData
+from app.predictors.quality.reference import REFERENCE_PREFIX, ReferenceData
 from app.predictors.quality.report import (
     Importance,
     LeaderboardEntry,
@@ -144,7 +144,7 @@ def fit_predictor(
     reference = ReferenceData.of(
         training_set.features, training_set.codes, training_set.actual, ids
     )
-    artifact = predictor.to_artifact(reference.to_arrays()).to_bytes()
+    artifact = predictor.to_artifact(to_arrays(reference, REFERENCE_PREFIX)).to_bytes()
     curves = {
         name: {"x": xs.tolist(), "y": ys.tolist()} for name, (xs, ys) in learned.curves.items()
     }
