@@ -6,12 +6,12 @@ regression, or one-hot classes with k >= 2 (a class may have no row in a fold).
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol, TypeAlias
+from typing import Protocol, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
 from app.engine.arrays import FloatArray
-from app.infra.errors import InvalidInputError, ScorecastError
+from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
 
 # Takes the finished share of the work, from 0 to 1.
@@ -23,14 +23,18 @@ class Params(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-
-def invalid_params(error: ValidationError, algorithm: str, model: type[Params]) -> ScorecastError:
-    faults = [
-        Message("fault.param", name=".".join(map(str, each["loc"][:1]))[:80], reason=each["msg"])
-        for each in error.errors()[:5]
-    ]
-    id = "invalid_params.values" if model.model_fields else "invalid_params.none"
-    return InvalidInputError(id, faults=faults, algorithm=algorithm, known=[*model.model_fields])
+    @classmethod
+    def parse(cls, given: Mapping[str, JsonValue], algorithm: str) -> Self:
+        """A request's settings for the algorithm. Raises `invalid_params`."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            faults = [
+                Message("fault.param", name=".".join(map(str, e["loc"][:1]))[:80], reason=e["msg"])
+                for e in error.errors()[:5]
+            ]
+        id = "invalid_params.values" if cls.model_fields else "invalid_params.none"
+        raise InvalidInputError(id, faults=faults, algorithm=algorithm, known=[*cls.model_fields])
 
 
 class Estimator(Protocol):

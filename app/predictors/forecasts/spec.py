@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from app.engine.estimators.contract import invalid_params
 from app.engine.forecast.methods import Method
 from app.engine.forecast.params import MAX_SEASON_LENGTH, PARAMS, ForecastAlgorithm, SeasonLength
 from app.infra.errors import InvalidInputError, TooLargeError
@@ -49,12 +48,8 @@ class MethodChoice(BaseModel):
             raise InvalidInputError("invalid_params.season_length")
         usual = usual_season_length if usual_season_length <= MAX_SEASON_LENGTH else 1
         season_length = (self.season_length or usual) if given is None else given
-        model = PARAMS[self.algorithm]
-        try:
-            params = model.model_validate(self.params | {"season_length": season_length})
-        except ValidationError as error:
-            raise invalid_params(error, self.algorithm, model) from None
-        return Method(self.algorithm, params)
+        params = self.params | {"season_length": season_length}
+        return Method(self.algorithm, PARAMS[self.algorithm].parse(params, self.algorithm))
 
     @property
     def stated_season_length(self) -> int | None:

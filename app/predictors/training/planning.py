@@ -3,11 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pydantic import ValidationError
-
 from app.engine.ensemble import AUTO, params_model
 from app.engine.estimators.catalog import ESTIMATORS
-from app.engine.estimators.contract import Params, invalid_params
+from app.engine.estimators.contract import Params
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
 from app.predictors.inputs.coding import Coding
@@ -107,11 +105,7 @@ def _params(spec: TrainingSpec) -> Params:
         raise InvalidInputError(
             "unknown_algorithm", algorithm=spec.algorithm, known=[AUTO, *ESTIMATORS]
         )
-    model = params_model(spec.algorithm)
-    try:
-        return model.model_validate(spec.params)
-    except ValidationError as error:
-        raise invalid_params(error, spec.algorithm, model) from None
+    return params_model(spec.algorithm).parse(spec.params, spec.algorithm)
 
 
 def _target_header(wanted: str, names: Sequence[str], coding: Coding | None) -> str:
