@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from app.engine.arrays import FloatArray
-from app.engine.uncertainty.calibration import smoothed
+from app.engine.uncertainty.calibration import probability_floor, smoothed
 
 # Weights are drawn towards equal, as if each member had won this many rows outright. On a small
 # table, the member that looks best often owes it to luck.
@@ -18,10 +18,11 @@ WEIGHT_PER_COST = 0.07
 Objective = Callable[[FloatArray], tuple[float, FloatArray]]
 
 
-def held_out_loss(predictions: FloatArray, y: FloatArray, floor: float) -> float:
+def held_out_loss(predictions: FloatArray, y: FloatArray) -> float:
     """Root mean squared error for y (m, 1); log loss for one-hot y (m, k)."""
     if y.shape[1] == 1:
         return float(np.sqrt(np.mean((predictions - y) ** 2)))
+    floor = probability_floor(*y.shape)
     return float(-np.log(np.sum(smoothed(predictions, floor) * y, axis=1)).mean())
 
 

@@ -1,6 +1,5 @@
 """Which models compete in `auto`, for a table's size and the effort asked for."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from app.engine.estimators.catalog import ESTIMATORS
@@ -21,13 +20,7 @@ PAPER_METHODS = {"normal": ("bp",), "thorough": ("bp", "grnn", "ga_bp", "ga_rbf"
 DENSE_CENTRE_ROWS = 1500
 
 
-@dataclass(frozen=True)
-class MemberSpec:
-    algorithm: str
-    params: Params
-
-
-def lineup(rows: int, columns: int, outputs: int, effort: Effort) -> list[MemberSpec]:
+def lineup(rows: int, columns: int, outputs: int, effort: Effort) -> dict[str, Params]:
     """The members to try on a table with so many encoded columns and outputs (1, or classes)."""
     allowance = ALLOWANCE[effort]
     centres = 800 if rows <= DENSE_CENTRE_ROWS else 500
@@ -47,7 +40,7 @@ def lineup(rows: int, columns: int, outputs: int, effort: Effort) -> list[Member
         and outputs <= SMALL_TABLE_CLASSES
     ):
         settings |= {name: {} for name in PAPER_METHODS[effort]}
-    return [MemberSpec(name, ESTIMATORS[name].params(**own)) for name, own in settings.items()]
+    return {name: ESTIMATORS[name].params(**own) for name, own in settings.items()}
 
 
 def most_rows(columns: int, outputs: int, effort: Effort) -> int:

@@ -125,7 +125,10 @@ def fit_predictor(
             without_target=training_set.without_target,
             dropped=table.row_count - len(y) - training_set.without_target,
         ),
-        leaderboard=[LeaderboardEntry(**vars(standing)) for standing in learned.leaderboard],
+        leaderboard=[
+            LeaderboardEntry(algorithm=name, loss=loss, weight=learned.weights[name])
+            for name, loss in sorted(learned.losses.items(), key=lambda pair: pair[1])
+        ],
         importance=_ranked(predictor, held_out.importance(rng)),
         thresholds=outcomes.thresholds(),
         subgroups=subgroup_report(table, plan.subgroups, scored_rows, outcomes),

@@ -68,8 +68,8 @@ def test_auto_beats_a_linear_model_repeats_itself_and_survives_storage(outputs):
     assert_allclose(
         Ensemble.from_parts(json.loads(json.dumps(manifest)), arrays).predict(new), answers
     )
-    assert sum(standing.weight for standing in learned.leaderboard) == pytest.approx(1)
-    assert learned.leaderboard[-1].algorithm == "linear"
+    assert sum(learned.weights.values()) == pytest.approx(1)
+    assert max(learned.losses, key=learned.losses.get) == "linear"
     assert shares == sorted(shares)
     assert shares[-1] == 1
     for fold, ensemble in zip(folds, learned.fold_ensembles, strict=True):
