@@ -4,14 +4,15 @@ import numpy as np
 
 from app.engine.arrays import FloatArray
 
-# No class falls further than this below the likeliest, so no probability is exactly 0.
+# No class falls further than this below the likeliest, so no probability is 0 or, in float32, a
+# slow subnormal number.
 LEAST_LOGIT = -30.0
 
 
-def softmax(logits: FloatArray) -> FloatArray:
-    """Map logits (m, k) to probabilities (m, k)."""
-    odds: FloatArray = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), LEAST_LOGIT))
-    odds /= odds.sum(axis=1, keepdims=True)
+def softmax(logits: FloatArray, axis: int = 1) -> FloatArray:
+    """Map logits to probabilities, with the classes along `axis`."""
+    odds: FloatArray = np.exp(np.maximum(logits - logits.max(axis, keepdims=True), LEAST_LOGIT))
+    odds /= odds.sum(axis, keepdims=True)
     return odds
 
 

@@ -133,9 +133,8 @@ class SpreadSearch:
             return float(loss), gradient
         # A Gaussian likelihood with its variance profiled out.
         loss += 1e-6 * self.scored
-        return self.scored / 2 * float(
-            np.log(loss / self.scored)
-        ), gradient * self.scored / 2 / loss
+        profiled = self.scored / 2 * float(np.log(loss / self.scored))
+        return profiled, gradient * self.scored / 2 / loss
 
     def _score(self, spreads: FloatArray, *, leave_out: bool = True) -> tuple[float, float]:
         """RMSE or log loss, and the stretch that gives it."""

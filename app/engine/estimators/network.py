@@ -9,15 +9,12 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from app.engine.arrays import FloatArray
-from app.engine.estimators.classes import answers
+from app.engine.estimators.classes import LEAST_LOGIT, answers, softmax
 from app.engine.estimators.distances import BLOCK_CELLS, Floats
 from app.engine.estimators.scaling import Scaling
 
 Activation: TypeAlias = Literal["tanh", "logistic"]
 Loss: TypeAlias = Literal["likelihood", "squared"]
-
-# Keeps float32 probabilities away from 0 and from the slow subnormal numbers.
-LOGIT_LIMIT = 30.0
 
 
 @dataclass(frozen=True)
@@ -189,11 +186,9 @@ class ErrorSurface:
         if not self.classes:
             return sums
         if self.outputs == 1:
-            against: Floats = np.exp(-sums.clip(-LOGIT_LIMIT, LOGIT_LIMIT))
+            against: Floats = np.exp(-sums.clip(LEAST_LOGIT, -LEAST_LOGIT))
             return 1 / (1 + against)
-        odds: Floats = np.exp(np.maximum(sums - sums.max(axis=-2, keepdims=True), -LOGIT_LIMIT))
-        odds /= odds.sum(axis=-2, keepdims=True)
-        return odds
+        return softmax(sums, axis=-2)
 
     def _log_loss(self, p: Floats, targets: Floats) -> float:
         loss = -float(np.vdot(targets, np.log(p)))

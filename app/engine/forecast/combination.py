@@ -60,11 +60,7 @@ def combine(batch: Batch, horizon: int, coverage: float) -> Combination:
     steps = np.arange(1, horizon + 1)
     grey_path = batch.at_end(to_level) + batch.at_end(trusted) * np.cumsum(GREY_DAMPING**steps)
     changes = np.stack(
-        [
-            trend.change,
-            batch.last * _compound(growth.change),
-            batch.last * _compound(grey_path),
-        ]
+        [trend.change, batch.last * _compound(growth.change), batch.last * _compound(grey_path)]
     )
     weights = _weights(one_step - (batch.values - previous), positive)
     final = np.stack([batch.at_end(member) for member in weights])

@@ -4,7 +4,6 @@ Targets and predictions are (n, 1) values or (n, k) one-hot classes and probabil
 codes the rows that belong together, such as one student's: they count as one piece of evidence.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -44,7 +43,7 @@ def _resamples(count: int) -> tuple[IntArray, FloatArray]:
     return blocks, weights
 
 
-class _Bootstrap:
+class Bootstrap:
     """Resamples whole units. Every metric here is a function of sums, so rows are read once."""
 
     def __init__(self, units: IntArray) -> None:
@@ -77,7 +76,7 @@ class _Bootstrap:
         return Estimate(value, (min(float(low), value), max(float(high), value)))
 
     def share(self, hits: FloatArray, among: FloatArray) -> Estimate:
-        """A proportion, no narrower than Wilson's interval: resampling 10 of 10 shows no doubt."""
+        """The share of 0/1 `hits` (n,) in the rows that `among` (n,) marks with 1."""
         return _at_least_wilson(self.estimate(self.ratio(hits * among, among)), float(among.sum()))
 
 
@@ -85,7 +84,7 @@ def regression_metrics(
     actual: FloatArray, predicted: FloatArray, units: IntArray
 ) -> dict[str, Estimate]:
     """Metrics of values (n,). `bias` is the mean of predicted less actual."""
-    bootstrap = _Bootstrap(units)
+    bootstrap = Bootstrap(units)
     errors, centred = predicted - actual, actual - actual.mean()
     squared = bootstrap.mean(errors**2)
     variance = bootstrap.mean(centred**2) - bootstrap.mean(centred) ** 2
@@ -115,7 +114,7 @@ def classification_metrics(
     Precision and recall are the positive class's, or without one the mean over the classes
     present; they are 0 with nothing to divide by. AUC is the mean of each class against the rest.
     """
-    bootstrap = _Bootstrap(units)
+    bootstrap = Bootstrap(units)
     given = np.eye(y.shape[1])[answers]
     present = np.flatnonzero(y.any(axis=0)).tolist()
     brier = ((probabilities - y) ** 2).sum(axis=1) / (2 if y.shape[1] == 2 else 1)
@@ -146,11 +145,6 @@ def classification_metrics(
         "precision": rate(y, given),
         "recall": rate(given, y),
     }
-
-
-def proportions(units: IntArray) -> Callable[[FloatArray, FloatArray], Estimate]:
-    """A function of 0/1 `hits` and `among` (n,): the share of hits among those rows."""
-    return _Bootstrap(units).share
 
 
 def row_losses(y: FloatArray, predicted: FloatArray) -> FloatArray:
@@ -185,7 +179,7 @@ def paired_p_value(
     return float(stdtr(count - 1, -gains.sum() / spread))
 
 
-def _auc(bootstrap: _Bootstrap, cases: FloatArray, scores: FloatArray) -> FloatArray:
+def _auc(bootstrap: Bootstrap, cases: FloatArray, scores: FloatArray) -> FloatArray:
     """The area under the ROC curve, resampled through each row's placement among the other side."""
     levels = np.unique(scores, return_inverse=True)[1]
 
@@ -200,14 +194,11 @@ def _auc(bootstrap: _Bootstrap, cases: FloatArray, scores: FloatArray) -> FloatA
 
 
 def _at_least_wilson(found: Estimate, count: float) -> Estimate:
+    """A share's bounds, widened to Wilson's interval: resampling 10 of 10 shows no doubt."""
     if found.value is None or found.bounds is None:
         return found
-    low, high = _wilson(found.value, count)
-    return Estimate(found.value, (min(low, found.bounds[0]), max(high, found.bounds[1])))
-
-
-def _wilson(share: float, count: float) -> tuple[float, float]:
-    z2 = float(ndtri(_TAIL)) ** 2 / count
+    share, z2 = found.value, float(ndtri(_TAIL)) ** 2 / count
     centre = (share + z2 / 2) / (1 + z2)
-    radius = np.sqrt(z2 * (share * (1 - share) + z2 / 4)) / (1 + z2)
-    return max(0.0, float(centre - radius)), min(1.0, float(centre + radius))
+    radius = float(np.sqrt(z2 * (share * (1 - share) + z2 / 4))) / (1 + z2)
+    low, high = max(0.0, centre - radius), min(1.0, centre + radius)
+    return Estimate(share, (min(low, found.bounds[0]), max(high, found.bounds[1])))

@@ -6,10 +6,10 @@ import numpy as np
 
 from app.engine.arrays import FloatArray, IntArray
 from app.engine.validation.metrics import (
+    Bootstrap,
     Estimate,
     classification_metrics,
     paired_p_value,
-    proportions,
     regression_metrics,
     row_losses,
 )
@@ -43,7 +43,7 @@ class Outcomes:
         if (positive := self.target.positive) is None:
             return {}
         flagged = (self.target.decide(self.predicted) == positive).astype(np.float64)
-        cases, share = self.y[:, positive], proportions(self.units)
+        cases, share = self.y[:, positive], Bootstrap(self.units).share
         return {
             "false_alarm_rate": share(flagged, 1 - cases),
             "miss_rate": share(1 - flagged, cases),
