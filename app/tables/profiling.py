@@ -1,6 +1,7 @@
 """A typed column's summary."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,39 +18,31 @@ def profile(
     role: ColumnRole | None = None,
     format: NumberFormat = UNKNOWN_FORMAT,
 ) -> Column:
-    return _summary(values, column_type).model_copy(update={"role": role, **format._asdict()})
+    facts = _summary(values, column_type) | format._asdict()
+    missing = values.null_count()
+    return Column(name=values.name, type=column_type, missing=missing, role=role, **facts)
 
 
-def _summary(values: pl.Series, column_type: ColumnType) -> Column:
-    name, missing = values.name, values.null_count()
-    if missing == len(values):
-        return Column(name=name, type=column_type, missing=missing, distinct=0)
+def _summary(values: pl.Series, column_type: ColumnType) -> dict[str, Any]:
+    """The fields of a `Column` that depend on its type."""
+    if not values.count():
+        return {"distinct": 0}
     if column_type == "number":
-        numbers = np.sort(values.to_numpy())[: len(values) - missing]  # NaN sorts last.
-        return Column(
-            name=name,
-            type=column_type,
-            missing=missing,
-            distinct=1 + int(np.count_nonzero(numbers[1:] != numbers[:-1])),
-            mean=float(numbers.mean()),
-            sd=float(numbers.std(ddof=1)) if len(numbers) > 1 else 0.0,
-            min=float(numbers[0]),
-            max=float(numbers[-1]),
-        )
+        numbers = np.sort(values.to_numpy())[: values.count()]  # NaN sorts last.
+        return {
+            "distinct": 1 + int(np.count_nonzero(numbers[1:] != numbers[:-1])),
+            "mean": float(numbers.mean()),
+            "sd": float(numbers.std(ddof=1)) if len(numbers) > 1 else 0.0,
+            "min": float(numbers[0]),
+            "max": float(numbers[-1]),
+        }
     if column_type != "category":
-        distinct = values.n_unique() - bool(missing)
-        return Column(name=name, type=column_type, missing=missing, distinct=distinct)
+        return {"distinct": values.n_unique() - values.has_nulls()}
     counts = level_counts(values)
     scale = grade_scale(counts)
     order = sorted(counts, key=lambda v: (scale.index(match_key(v)) if scale else -counts[v], v))
-    return Column(
-        name=name,
-        type=column_type,
-        missing=missing,
-        distinct=len(counts),
-        levels=[Level(value=value, count=counts[value]) for value in order[:MAX_LEVELS]],
-        ordered=scale is not None,
-    )
+    levels = [Level(value=value, count=counts[value]) for value in order[:MAX_LEVELS]]
+    return {"distinct": len(counts), "levels": levels, "ordered": scale is not None}
 
 
 def level_counts(values: pl.Series) -> dict[str, int]:
