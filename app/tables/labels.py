@@ -24,8 +24,9 @@ def read_labels(cells: pl.Series) -> pl.Series:
     return replaced(cells, {text: read_label(text) for text in unusual.unique()})
 
 
-def read_levels(cells: pl.Series, counts: Mapping[str, int]) -> pl.Series:
-    """Cells as a category, each level in its most common spelling. `counts` tallies the cells."""
+def merge_spellings(cells: pl.Series) -> pl.Series:
+    """Cells as a category, each level in its most common spelling."""
+    counts = level_counts(cells)
     labels = {text: read_label(text) for text in counts}
     if "+" in labels.values():  # Beside a plus, a minus is a value.
         labels |= {text: "-" for text in counts if is_minus(text)}
@@ -40,10 +41,6 @@ def read_levels(cells: pl.Series, counts: Mapping[str, int]) -> pl.Series:
     if grade_scale(grades):
         labels = {text: label if label in grades else None for text, label in labels.items()}
     return replaced(cells, labels)
-
-
-def merge_spellings(labels: pl.Series) -> pl.Series:
-    return read_levels(labels, level_counts(labels))
 
 
 def number_labels(numbers: pl.Series) -> pl.Series:

@@ -56,10 +56,11 @@ def pivot(table: Table, item_column: str, options: ReadOptions, settings: Settin
         rows = first_rows if column.name in index else constant.get(column.name)
         if rows is not None and column.name not in spread:
             picks.append((column.name, column, pl.Series(rows)))
-    by_name = {column.name: column for column in table.columns}
     for item, found in zip(table.labels(item_name).gather(first_items), places, strict=True):
         at = pl.Series(found, nan_to_null=True).cast(pl.Int64)
-        picks += [(item if len(spread) == 1 else f"{item}_{n}", by_name[n], at) for n in spread]
+        picks += [
+            (item if len(spread) == 1 else f"{item}_{n}", table.column(n), at) for n in spread
+        ]
     names, naming = column_names([title for title, _, _ in picks], options)
     values, columns, unread = [], [], {}
     for name, (_, column, at) in zip(names, picks, strict=True):

@@ -99,12 +99,9 @@ class Table:
 
         Gives NaN where there is no number, and by index the fault of each row that it refused.
         """
-        parts = {name: self.frame[name] for name in names}
-        parts = {n: _iso_dates(s) if s.dtype.is_temporal() else s for n, s in parts.items()}
-        frame = pl.DataFrame(
-            parts | {_UNREAD + n: self.unread[n] for n in names if n in self.unread}
-        )
-        frame = frame if rows is None else frame[rows]
+        parts = {name: _iso_dates(self.frame[name]) for name in names}
+        parts |= {_UNREAD + name: self.unread[name] for name in names if name in self.unread}
+        frame = pl.DataFrame(parts) if rows is None else pl.DataFrame(parts)[rows]
         which, firsts = group_rows(frame)
         results, faults = np.full(len(firsts), np.nan), {}
         for index, row in enumerate(frame[firsts].iter_rows(named=True)):
@@ -157,9 +154,7 @@ class Table:
     def rows(self, offset: int = 0, limit: int | None = None) -> list[dict[str, object]]:
         """A page of rows, ready for JSON."""
         page = self.frame.slice(offset, limit)
-        return pl.DataFrame(
-            [_iso_dates(s) if s.dtype.is_temporal() else s for s in page]
-        ).to_dicts()
+        return pl.DataFrame([_iso_dates(values) for values in page]).to_dicts()
 
     def rows_as_typed(self) -> list[dict[str, object]]:
         """All rows, with the text of each cell that was read as missing in place of null."""
@@ -230,5 +225,8 @@ def _unpacked(values: pl.Series) -> pl.Series:
     return pl.Series(values.name, values.to_numpy() / 100, nan_to_null=values.has_nulls())
 
 
-def _iso_dates(dates: pl.Series) -> pl.Series:
-    return dates.dt.to_string("%F" if dates.dtype == pl.Date else "%FT%T%.f")
+def _iso_dates(values: pl.Series) -> pl.Series:
+    """Dates as text; any other column as it is."""
+    if not values.dtype.is_temporal():
+        return values
+    return values.dt.to_string("%F" if values.dtype == pl.Date else "%FT%T%.f")

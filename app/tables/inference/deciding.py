@@ -98,7 +98,7 @@ def _draft(
         found = digits_type(cells, parsed.likeliest(), role)
         return parsed if found == "number" else _as_labels(cells, found, rows)
     distinct = cells.drop_nulls().unique(maintain_order=True)
-    sample = sample_of(distinct, _SAMPLE)
+    sample = sample_of(distinct, _SAMPLE).to_list()
     if look_like_dates(sample):
         dates = _as_dates(cells, options, serials=False)
         if 2 * dates.values.count() > sum(not is_no_score(text) for text in sample):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import get_args
 
@@ -84,31 +85,25 @@ class ParsedNumbers:
         return words <= 0.5 * numbers
 
 
-def sample_of(cells: pl.Series, size: int) -> list[str]:
-    return _spread(cells, size).to_list()
-
-
 def mostly_words(cells: pl.Series) -> bool:
     """A quick look, to spare a column of names from being parsed cell by cell."""
-    spread = _spread(cells, _SAMPLE)
+    spread = sample_of(cells, _SAMPLE)
     if 2 * spread.cast(pl.Float64, strict=False).count() >= len(spread):
         return False
     sample = Counter(spread)
     numbers = {text for text in sample if re.match(_SIMPLE, text) or parse_number(text)}
-    words = sum(count for text, count in sample.items() if text not in numbers and _is_word(text))
-    return words > 3 * sum(sample[text] for text in numbers) + 1
+    words = _words({text: count for text, count in sample.items() if text not in numbers})
+    return sum(words.values()) > 3 * sum(sample[text] for text in numbers) + 1
 
 
-def parse_numbers(
-    cells: pl.Series, cast: Floats | None = None, *, both_marks: bool = False
-) -> ParsedNumbers:
-    values = cells.cast(pl.Float64, strict=False).to_numpy() if cast is None else cast
+def parse_numbers(cells: pl.Series) -> ParsedNumbers:
+    values = cells.cast(pl.Float64, strict=False).to_numpy()
     unread = ~((values <= LARGEST_NUMBER) & (values >= -LARGEST_NUMBER))
-    if np.count_nonzero(unread) == cells.null_count() and not both_marks:
+    if np.count_nonzero(unread) == cells.null_count():
         return ParsedNumbers(cells, values)
     values = np.where(unread, np.nan, values)
     failed = cells.filter(pl.Series(unread)).drop_nulls()
-    if not both_marks and len(failed) < len(cells) // 2:
+    if len(failed) < len(cells) // 2:
         counts = level_counts(failed)
         if not any(map(parse_number, counts)):
             return ParsedNumbers(cells, values, words=_words(counts))
@@ -125,7 +120,7 @@ def with_both_marks(columns: list[ParsedNumbers], *, is_in_doubt: bool) -> list[
     if not is_in_doubt and any(map(shows_point, columns)):
         return columns
     return [
-        parse_numbers(each.cells, each.with_point, both_marks=True)
+        _parse_written(each.cells)
         if each.with_comma is None and each.cells.str.contains(f"^{THREE_DECIMALS}$").any()
         else each
         for each in columns
@@ -165,7 +160,7 @@ def settle(
     return mark, mark != shown, [notice] if has_comma or "," in in_file else []
 
 
-def _spread(cells: pl.Series, size: int) -> pl.Series:
+def sample_of(cells: pl.Series, size: int) -> pl.Series:
     """At most `size` filled cells, scattered: even steps could meet one item of a long table."""
     present = cells.drop_nulls()
     if len(present) <= size:
@@ -199,13 +194,14 @@ def _parse_written(cells: pl.Series) -> ParsedNumbers:
     return ParsedNumbers(cells, with_point, with_comma, words, unit, unit or sign)
 
 
+def _words(counts: Mapping[str, int]) -> dict[str, int]:
+    """The tally of texts that are not numbers, less those that only mark a missing one."""
+    return {
+        text: count
+        for text, count in counts.items()
+        if not is_no_score(text) and match_key(text).lstrip("+-") not in _NOT_FINITE
+    }
+
+
 def _matches(cells: pl.Series, pattern: str, *, literal: bool = False) -> NDArray[np.bool_]:
     return cells.str.contains(pattern, literal=literal).fill_null(False).to_numpy()
-
-
-def _words(counts: dict[str, int]) -> dict[str, int]:
-    return {text: count for text, count in counts.items() if _is_word(text)}
-
-
-def _is_word(text: str) -> bool:
-    return not is_no_score(text) and match_key(text).lstrip("+-") not in _NOT_FINITE

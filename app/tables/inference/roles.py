@@ -93,6 +93,5 @@ def _mostly_distinct(distinct: int, rows: int) -> bool:
 
 
 def _most(texts: list[str], pattern: str) -> bool:
-    return 2 * sum(bool(re.fullmatch(pattern, text.strip(), re.DOTALL)) for text in texts) > len(
-        texts
-    )
+    fitting = [text for text in texts if re.fullmatch(pattern, text.strip(), re.DOTALL)]
+    return 2 * len(fitting) > len(texts)
