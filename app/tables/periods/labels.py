@@ -196,19 +196,13 @@ def _named_parts(parts: list[str], template: str) -> tuple[Unit, list[str], list
         places = [ORDINALS[key] for key in keys]
         if _QUARTER.search(template):
             return "quarter", list("一二三四"), places
-        return (
-            "term",
-            list("上下" if keys[0] in "上下" else _NUMERALS[: max(*places, 1) + 1]),
-            places,
-        )
-    if keys[0] in SEASONS:
+        terms = "上下" if keys[0] in "上下" else _NUMERALS[: max(*places, 1) + 1]
+        return "term", list(terms), places
+    if keys[0] in SEASONS or len(keys[0]) == 1:
         shift = 1 if "{next_" in template else 0
-        ranks = [(SEASONS[key] + shift) % 4 for key in keys]
+        ranks = [(SEASONS[key] + shift) % 4 if key in SEASONS else ord(key) for key in keys]
         names = dict(sorted(zip(ranks, parts, strict=True)))
         return "term", list(names.values()), [list(names).index(rank) for rank in ranks]
-    if len(keys[0]) == 1:
-        names = dict(sorted(zip(map(ord, keys), parts, strict=True)))
-        return "term", list(names.values()), [list(names).index(ord(key)) for key in keys]
     short = [month[:3] for month in MONTHS]
     places = [short.index(key[:3].title()) for key in keys]
     return "month", MONTHS if any(len(key) > 4 for key in keys) else short, places

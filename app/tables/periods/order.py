@@ -44,16 +44,12 @@ def time_order(labels: Sequence[str], *, as_listed: bool) -> list[str] | None:
         written = split_labels(labels)
         places, years = places_in_year(written), [one.year for one in written]
         if not any(years) and places and written[0].part and not numbers_in(labels[0]):
-            return _in_cycle(
-                labels, places, as_listed, is_months=match_key(written[0].part) not in SEASONS
-            )
+            is_months = match_key(written[0].part) not in SEASONS
+            return _in_cycle(labels, places, as_listed, is_months=is_months)
         if any(years) and not all(years):
             return list(labels) if as_listed else None
-        keys = list(
-            zip(
-                years, places or [0] * len(labels), map(tuple, map(numbers_in, labels)), strict=True
-            )
-        )
+        numbers = [tuple(numbers_in(label)) for label in labels]
+        keys = list(zip(years, places or [0] * len(labels), numbers, strict=True))
     if len(set(keys)) < len(labels) and not as_listed:
         return None
     return [labels[index] for index in sorted(range(len(labels)), key=keys.__getitem__)]
