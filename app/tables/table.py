@@ -1,6 +1,7 @@
 """A typed table: its values, their profile, and its stored form."""
 
 import io
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -25,7 +26,7 @@ from app.tables.headers import find_column
 from app.tables.keys import match_key
 from app.tables.labels import number_labels, read_labels
 from app.tables.options import Source
-from app.tables.profiling import profile
+from app.tables.profiling import level_counts, profile
 from app.tables.threads import each_column
 
 PART_BYTES = 4 * 1024 * 1024
@@ -123,6 +124,16 @@ class Table:
         if values.name in self.unread:
             labels = labels.fill_null(read_labels(self.unread[values.name]))
         return labels
+
+    def levels(self, name: str, rows: NDArray[np.int64]) -> dict[str, int]:
+        """These rows counted by level: grades from the lowest, anything else from the commonest."""
+        spellings: dict[str, str] = {}
+        counts: Counter[str] = Counter()
+        for label, count in Counter(level_counts(self.labels(name).gather(rows))).most_common():
+            counts[spellings.setdefault(match_key(label), label)] += count
+        if (column := self.column(name)).ordered:
+            return {g.value: counts[g.value] for g in column.levels or [] if counts[g.value]}
+        return dict(counts.most_common())
 
     def take(self, rows: NDArray[Any] | Sequence[int] | pl.Series) -> Self:
         """The rows at these indices, or where this mask is true, profiled afresh."""

@@ -25,12 +25,9 @@ from app.tables.cells import (
     read_label,
     read_number,
 )
-from app.tables.columns import Column
 from app.tables.keys import match_key
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from app.tables.table import Table
 
 UNSEEN = -1.0
@@ -183,8 +180,7 @@ class CategoryFeature(Feature):
     def of_column(cls, table: "Table", name: str, rows: IntArray) -> Self | None:
         if table.column(name).ordered != cls.stored_as[1]:
             return None
-        counts = count_levels(table.labels(name).gather(rows), table.column(name))
-        return cls.named(name, levels=tuple(counts)[:MAX_KNOWN_LEVELS])
+        return cls.named(name, levels=tuple(table.levels(name, rows))[:MAX_KNOWN_LEVELS])
 
     def read(self, cell: object) -> float:
         label = "-" if "-" in self._codes and is_minus(cell) else read_label(cell)
@@ -249,20 +245,6 @@ KINDS: tuple[type[Feature], ...] = (NumberFeature, GradeFeature, CategoryFeature
 
 def feature_of(table: "Table", name: str, rows: IntArray) -> Feature:
     return next(filter(None, (kind.of_column(table, name, rows) for kind in KINDS)))
-
-
-def count_levels(labels: "pl.Series", column: Column) -> dict[str, int]:
-    """Rows by level: grades from the lowest, and anything else from the commonest."""
-    tally = labels.drop_nulls().alias("label").value_counts()
-    spellings: dict[str, str] = {}
-    counts: Counter[str] = Counter()
-    for label, count in tally.sort(["count", "label"], descending=[True, False]).iter_rows():
-        counts[spellings.setdefault(match_key(label), label)] += count
-    if column.ordered:
-        return {
-            each.value: counts[each.value] for each in column.levels or [] if counts[each.value]
-        }
-    return dict(counts.most_common())
 
 
 def _loosely(label: str) -> str | float:

@@ -15,7 +15,7 @@ from app.predictors.quality.reference import fingerprints
 from app.predictors.training.planning import MIN_ROWS, Plan
 from app.predictors.training.spec import TrainingSpec
 from app.tables.periods.order import time_order
-from app.tables.table import Table
+from app.tables.table import Table, group_rows
 
 MAX_COHORTS = 50
 USUAL_FOLDS, MOST_USUAL_FOLDS = 5, 15
@@ -95,10 +95,8 @@ def _usual_folds(spec: TrainingSpec, y: FloatArray) -> int:
 
 def first_alike(labels: pl.Series) -> IntArray:
     """For each row the first with the same label. A blank is like no other."""
-    index = pl.col("index")
-    first = pl.when(pl.col("label").is_null()).then(index).otherwise(index.first().over("label"))
-    frame = pl.DataFrame({"label": labels.str.to_lowercase()}).with_row_index()
-    return frame.select(first).to_series().to_numpy().astype(np.int64)
+    groups, firsts = group_rows(labels.str.to_lowercase().to_frame())
+    return np.where(labels.is_null().to_numpy(), np.arange(len(labels)), firsts[groups])
 
 
 def _cohorts(table: Table, name: str, rows: IntArray) -> tuple[IntArray, list[str]]:

@@ -11,7 +11,7 @@ from app.infra.messages.message import Message
 from app.predictors.inputs.alignment import Place, locate_features
 from app.predictors.inputs.coding import Coding, Input
 from app.predictors.inputs.extraction import Faults, read_actual, read_column
-from app.predictors.inputs.features import UNSEEN, Feature, NumberFeature, count_levels, feature_of
+from app.predictors.inputs.features import UNSEEN, Feature, NumberFeature, feature_of
 from app.predictors.inputs.target import FAIL, PASS, Target
 from app.predictors.quality.report import Exclusion
 from app.predictors.training.classes import check_classes, resolve_positive
@@ -123,7 +123,7 @@ def _target(
         passed = int((scores >= spec.pass_mark).sum())
         counts = {FAIL: len(rows) - passed, PASS: passed}
     else:
-        counts = count_levels(table.labels(name).gather(rows), column)
+        counts = table.levels(name, rows)
         if not column.ordered:
             by_value = column.type == "number"
             counts = {
