@@ -1,7 +1,7 @@
 """From a table and a request to a stored model and an honest report."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -9,7 +9,7 @@ import polars as pl
 from app.engine.arrays import FloatArray, IntArray, to_arrays
 from app.engine.estimators.contract import Progress, no_progress
 from app.engine.missing.conditional_means import ConditionalMeanImputer
-from app.engine.validation.cross_validation import CrossValidated, cross_validate
+from app.engine.validation.cross_validation import cross_validate
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message, as_cells
 from app.predictors.inference.predictor import Predictor
@@ -29,7 +29,7 @@ from app.predictors.quality.report import (
 from app.predictors.quality.subgroups import sensitive_notices, subgroup_report
 from app.predictors.training.folds import find_repeats, make_folds, read_groups
 from app.predictors.training.held_out import HeldOut
-from app.predictors.training.planning import Plan, plan_training
+from app.predictors.training.planning import Plan, check_training
 from app.predictors.training.screening.leaks import screen
 from app.predictors.training.spec import TrainingSpec, Validation
 from app.predictors.training.training_set import TrainingSet, build_training_set
@@ -57,15 +57,15 @@ def fit_predictor(
     Raises InvalidInputError if the table can't give the model that was asked for.
     """
     future_columns = None if future is None else future.columns
-    plan = plan_training(spec, table.columns, table.row_count, future_columns, coding)
-    training_set = screen(table, plan, build_training_set(table, spec, plan, future, coding))
-    repeats = find_repeats(training_set.codes, training_set.actual)
-    groups = read_groups(table, plan, training_set.rows, repeats)
-    target, y = training_set.target, training_set.target.matrix(training_set.actual)
-    folds, cohorts = make_folds(table, spec, plan, training_set.rows, y, groups)
-    encoder = Encoder.fit(training_set.features, training_set.codes, _widest_category(training_set))
+    plan = check_training(spec, table.columns, table.row_count, future_columns, coding)
+    data = screen(table, plan, build_training_set(table, plan, future))
+    repeats = find_repeats(data.codes, data.actual)
+    groups = read_groups(table, plan, data.rows, repeats)
+    target, y = data.target, data.target.matrix(data.actual)
+    folds, cohorts = make_folds(table, plan, data.rows, y, groups)
+    encoder = Encoder.fit(data.features, data.codes, _widest_category(data))
     learned = cross_validate(
-        np.ascontiguousarray(encoder.expand(training_set.codes)),
+        np.ascontiguousarray(encoder.expand(data.codes)),
         y,
         folds,
         algorithm=spec.algorithm,
@@ -75,32 +75,30 @@ def fit_predictor(
         progress=lambda share: progress(LEARNING_SHARE * share),
         sources=encoder.sources,
     )
-    _check_converged(learned, spec.algorithm)
+    # The limit keeps the squares that the metrics sum finite.
+    if not (np.abs(learned.held_out) < 1e70).all():
+        raise InvalidInputError("training_diverged.too_large", algorithm=spec.algorithm)
 
     units = learned.rows if groups is None else groups[learned.rows]
     outcomes = Outcomes(target, y[learned.rows], target.clip(learned.held_out), units)
     performance = outcomes.performance(learned.baseline)
-    imputer = ConditionalMeanImputer.fit(
-        training_set.codes, np.array([f.has_order for f in training_set.features])
-    )
-    held_out = HeldOut(
-        training_set.codes, y, folds, learned.fold_ensembles, encoder, target, imputer
-    )
+    imputer = ConditionalMeanImputer.fit(data.codes, np.array([f.has_order for f in data.features]))
+    held_out = HeldOut(data.codes, y, folds, learned.fold_ensembles, encoder, target, imputer)
     rng = np.random.default_rng(spec.seed)
     errors = np.sort(np.abs(outcomes.predicted - outcomes.y)[:, 0])
     predictor = Predictor(
-        features=training_set.features,
+        features=data.features,
         target=target,
         id_column=plan.id_column,
         beats_baseline=performance.beats_baseline,
         encoder=encoder,
         ensemble=learned.ensemble,
-        typical=_typical_row(training_set.features, training_set.codes),
+        typical=_typical_row(data.features, data.codes),
         errors=np.empty(0) if target.classes else errors,
         gaps=held_out.gap_costs(rng),
         imputer=imputer,
     )
-    scored_rows = training_set.rows[learned.rows]
+    scored_rows = data.rows[learned.rows]
     report = ModelReport(
         **dict(performance),
         algorithm=spec.algorithm,
@@ -114,16 +112,16 @@ def fit_predictor(
         pass_mark=target.pass_mark,
         target_range=target.range,
         id_column=plan.id_column,
-        features=training_set.features,
-        excluded=training_set.excluded,
+        features=data.features,
+        excluded=data.excluded,
         effort=spec.effort,
         seed=spec.seed,
-        validation=_validation_used(spec, plan, len(folds)),
+        validation=_validation_used(plan, len(folds)),
         rows=RowCounts(
             trained=len(y),
             held_out=len(scored_rows),
-            without_target=training_set.without_target,
-            dropped=table.row_count - len(y) - training_set.without_target,
+            without_target=data.without_target,
+            dropped=table.row_count - len(y) - data.without_target,
         ),
         leaderboard=[
             LeaderboardEntry(algorithm=name, loss=loss, weight=learned.weights[name])
@@ -134,19 +132,14 @@ def fit_predictor(
         subgroups=subgroup_report(table, plan.subgroups, scored_rows, outcomes),
         notices=[
             *_verdicts(performance, len(scored_rows)),
-            *training_set.notices,
+            *data.notices,
             *plan.notices,
-            *_repeat_notices(table, training_set.rows, repeats),
-            *_cohort_notices(cohorts),
-            *sensitive_notices(training_set.features),
+            *_fold_notices(table.source_rows[data.rows], repeats, cohorts),
+            *sensitive_notices(data.features),
         ],
     )
-    ids = (
-        table.labels(plan.id_column).gather(training_set.rows).to_list() if plan.id_column else None
-    )
-    reference = ReferenceData.of(
-        training_set.features, training_set.codes, training_set.actual, ids
-    )
+    ids = table.labels(plan.id_column).gather(data.rows).to_list() if plan.id_column else None
+    reference = ReferenceData.of(data.features, data.codes, data.actual, ids)
     artifact = predictor.to_artifact(to_arrays(reference, REFERENCE_PREFIX)).to_bytes()
     curves = {
         name: {"x": xs.tolist(), "y": ys.tolist()} for name, (xs, ys) in learned.curves.items()
@@ -155,16 +148,10 @@ def fit_predictor(
     return Trained(artifact, report, _held_out_parquet(scored_rows, outcomes), curves)
 
 
-def _widest_category(training_set: TrainingSet) -> int:
-    categories = sum(len(feature.levels) > 2 for feature in training_set.features)
-    share = LEVEL_CELLS // (len(training_set.rows) * max(categories, 1))
+def _widest_category(data: TrainingSet) -> int:
+    categories = sum(len(feature.levels) > 2 for feature in data.features)
+    share = LEVEL_CELLS // (len(data.rows) * max(categories, 1))
     return min(max(share, MIN_LEVEL_COLUMNS), MAX_LEVEL_COLUMNS)
-
-
-def _check_converged(learned: CrossValidated, algorithm: str) -> None:
-    # The limit keeps the squares that the metrics sum finite.
-    if not (np.abs(learned.held_out) < 1e70).all():
-        raise InvalidInputError("training_diverged.too_large", algorithm=algorithm)
 
 
 def _typical_row(features: Sequence[Feature], codes: FloatArray) -> FloatArray:
@@ -172,8 +159,8 @@ def _typical_row(features: Sequence[Feature], codes: FloatArray) -> FloatArray:
     return np.array([feature.typical(column[~np.isnan(column)]) for feature, column in pairs])
 
 
-def _validation_used(spec: TrainingSpec, plan: Plan, folds: int) -> Validation:
-    held_last = spec.validation.last_rows
+def _validation_used(plan: Plan, folds: int) -> Validation:
+    held_last = plan.spec.validation.last_rows
     return Validation(
         folds=folds if held_last is None and plan.cohort is None else None,
         last_rows=held_last,
@@ -193,24 +180,21 @@ def _ranked(predictor: Predictor, importance: FloatArray) -> list[Importance]:
     ]
 
 
-def _verdicts(performance: Performance, rows: int) -> list[Message]:
-    notices = []
+def _verdicts(performance: Performance, rows: int) -> Iterator[Message]:
     if not performance.beats_baseline:
-        notices.append(Message("no_better_than_baseline.rows", p_value=performance.p_value))
+        yield Message("no_better_than_baseline.rows", p_value=performance.p_value)
     if rows < FEW_ROWS:
-        notices.append(Message("few_rows", count=rows))
-    return notices
+        yield Message("few_rows", count=rows)
 
 
-def _repeat_notices(table: Table, rows: IntArray, repeats: IntArray | None) -> list[Message]:
-    if repeats is None:
-        return []
-    copies = table.source_rows[rows[repeats != np.arange(len(rows))]]
-    return [Message("repeated_rows", rows=row_list(copies))]
-
-
-def _cohort_notices(cohorts: Sequence[str]) -> list[Message]:
-    return [Message("cohort_order", cohorts=as_cells(cohorts))] if cohorts else []
+def _fold_notices(
+    source_rows: IntArray, repeats: IntArray | None, cohorts: Sequence[str]
+) -> Iterator[Message]:
+    if repeats is not None:
+        copies = source_rows[repeats != np.arange(len(repeats))]
+        yield Message("repeated_rows", rows=row_list(copies))
+    if cohorts:
+        yield Message("cohort_order", cohorts=as_cells(cohorts))
 
 
 def _held_out_parquet(rows: IntArray, outcomes: Outcomes) -> bytes:

@@ -66,14 +66,10 @@ def read_groups(
 
 
 def make_folds(
-    table: Table,
-    spec: TrainingSpec,
-    plan: Plan,
-    rows: IntArray,
-    y: FloatArray,
-    groups: IntArray | None,
+    table: Table, plan: Plan, rows: IntArray, y: FloatArray, groups: IntArray | None
 ) -> tuple[list[Fold], list[str]]:
     """The folds, as indices into `rows`, and the cohorts in the order that was assumed."""
+    spec = plan.spec
     if plan.cohort is not None:
         cohorts, order = _cohorts(table, plan.cohort, rows)
         return by_cohort(cohorts, groups), order

@@ -25,6 +25,8 @@ MIN_ROWS = 10
 class Plan:
     """A request with its names resolved to the table's own headers."""
 
+    spec: TrainingSpec
+    coding: Coding | None
     task: Task
     params: Params
     target: Column
@@ -42,18 +44,8 @@ def check_training(
     row_count: int,
     future_columns: list[Column] | None = None,
     coding: Coding | None = None,
-) -> None:
-    """Raise InvalidInputError for whatever can be known without reading a row."""
-    plan_training(spec, columns, row_count, future_columns, coding)
-
-
-def plan_training(
-    spec: TrainingSpec,
-    columns: list[Column],
-    row_count: int,
-    future_columns: list[Column] | None,
-    coding: Coding | None,
 ) -> Plan:
+    """The plan. Raises InvalidInputError for whatever can be known without reading a row."""
     params = _params(spec)
     by_name = {column.name: column for column in columns}
     target = by_name[_target_header(spec.target, list(by_name), coding)]
@@ -86,7 +78,19 @@ def plan_training(
         notices.append(Message("ids_kept_together", column=repeated))
     future = None if future_columns is None else {c.name: c for c in future_columns}
     selection = select_features(spec, by_name, target.name, roles, future, coding)
-    return Plan(task, params, target, id_column, subgroups, cohort, together, selection, notices)
+    return Plan(
+        spec,
+        coding,
+        task,
+        params,
+        target,
+        id_column,
+        subgroups,
+        cohort,
+        together,
+        selection,
+        notices,
+    )
 
 
 def check_enough_rows(spec: TrainingSpec, target: str, rows: int) -> None:

@@ -1,6 +1,6 @@
 """From a table and a plan to the rows, target and features that a model learns from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from app.engine.arrays import BoolArray, FloatArray, IntArray
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
 from app.predictors.inputs.alignment import Place, locate_features
-from app.predictors.inputs.coding import Coding, Input
+from app.predictors.inputs.coding import Input
 from app.predictors.inputs.extraction import Faults, read_actual, read_column
 from app.predictors.inputs.features import UNSEEN, Feature, NumberFeature, feature_of
 from app.predictors.inputs.target import FAIL, PASS, Target
@@ -17,9 +17,7 @@ from app.predictors.quality.report import Exclusion
 from app.predictors.training.classes import check_classes, resolve_positive
 from app.predictors.training.feature_selection import no_features
 from app.predictors.training.planning import Plan, check_enough_rows, check_scores
-from app.predictors.training.spec import TrainingSpec
 from app.tables.cells import LARGEST_NUMBER, UNKNOWN_FORMAT
-from app.tables.columns import Column
 from app.tables.headers import match_headers
 from app.tables.keys import match_key
 from app.tables.row_lists import row_list
@@ -39,10 +37,9 @@ class TrainingSet:
     notices: list[Message]
 
 
-def build_training_set(
-    table: Table, spec: TrainingSpec, plan: Plan, future: Table | None, coding: Coding | None
-) -> TrainingSet:
-    name, notices = plan.target.name, []
+def build_training_set(table: Table, plan: Plan, future: Table | None) -> TrainingSet:
+    spec, name = plan.spec, plan.target.name
+    notices: list[Message] = []
     scores = None
     if plan.task == "regression" or spec.pass_mark is not None:
         scores, faults = read_column(table, Place(NumberFeature.named(name), name))
@@ -55,13 +52,13 @@ def build_training_set(
         notices.append(
             Message("rows_without_target", count=without_target, rows=table.row_count, column=name)
         )
-    blank_records = _blank_records(table, coding, list(plan.selection.coded.values())) & labelled
+    blank_records = _blank_records(table, plan) & labelled
     if blank_records.any():
         notices.append(Message("rows_dropped", rows=row_list(table.source_rows[blank_records])))
     rows = np.flatnonzero(labelled & ~blank_records)
     check_enough_rows(spec, name, len(rows))
     scores = None if scores is None else scores[rows]
-    target, actual = _target(table, spec, plan.target, rows, scores, coding)
+    target, actual = _target(table, plan, rows, scores)
 
     later = {} if future is None else match_headers(table.names, future.names).found
     features: list[Feature] = []
@@ -99,14 +96,9 @@ def build_training_set(
 
 
 def _target(
-    table: Table,
-    spec: TrainingSpec,
-    column: Column,
-    rows: IntArray,
-    scores: FloatArray | None,
-    coding: Coding | None,
+    table: Table, plan: Plan, rows: IntArray, scores: FloatArray | None
 ) -> tuple[Target, FloatArray]:
-    name = column.name
+    spec, coding, column, name = plan.spec, plan.coding, plan.target, plan.target.name
     known = coding.target if coding and coding.target and coding.target.find([name]) else None
     target = Target(
         name=name,
@@ -125,10 +117,8 @@ def _target(
     else:
         counts = table.levels(name, rows)
         if not column.ordered:
-            by_value = column.type == "number"
-            counts = {
-                key: counts[key] for key in sorted(counts, key=float if by_value else match_key)
-            }
+            order = sorted(counts, key=float if column.type == "number" else match_key)
+            counts = {label: counts[label] for label in order}
     check_classes(name, counts, len(counts))
     failing = coding.failing_classes if coding and known else ()
     classes = {"classes": tuple(counts), "positive": resolve_positive(spec, counts, failing)}
@@ -143,8 +133,9 @@ def _recipe_place(table: Table, source: Input) -> Place:
     return locate_features(table.names, [feature]).places[0]
 
 
-def _blank_records(table: Table, coding: Coding | None, inputs: Sequence[Input]) -> BoolArray:
+def _blank_records(table: Table, plan: Plan) -> BoolArray:
     """The rows that a recipe's rules drop."""
+    coding, inputs = plan.coding, plan.selection.coded.values()
     dropped = np.zeros(table.row_count, dtype=np.bool_)
     if coding is None or not inputs or not (coding.drop_all_zero or coding.drop_all_full_marks):
         return dropped
@@ -154,9 +145,8 @@ def _blank_records(table: Table, coding: Coding | None, inputs: Sequence[Input])
     if coding.drop_all_full_marks:
         # Without a stated full mark, the highest score in the table stands in for it.
         stated = np.array([each.full_mark for each in inputs], dtype=np.float64)
-        dropped |= (values >= np.where(np.isnan(stated), np.fmax.reduce(values), stated)).all(
-            axis=1
-        )
+        full_marks = np.where(np.isnan(stated), np.fmax.reduce(values), stated)
+        dropped |= (values >= full_marks).all(axis=1)
     return dropped
 
 
@@ -178,23 +168,13 @@ def _unfilled_later(
     if not feature.reads_blank and filled / future.row_count < np.mean(~np.isnan(values)) / 2:
         return Message("not_in_for_dataset.few", filled=filled, rows=future.row_count)
     all_zero = feature.is_numeric and later.min == later.max == 0
-    if (
-        all_zero
-        and np.mean(values == 0) < 0.5
-        and np.mean(values == 0) ** filled < 1e-4
-        and filled >= 5
-    ):
+    zero_share = np.mean(values == 0)
+    if all_zero and filled >= 5 and zero_share < 0.5 and zero_share**filled < 1e-4:
         return Message("not_in_for_dataset.zeros")
     return None
 
 
-def _unreadable(table: Table, faults: Faults) -> list[Message]:
-    if not faults:
-        return []
-    return [
-        Message(
-            "unreadable_cells.training",
-            fault=faults[min(faults)],
-            rows=row_list(table.source_rows[sorted(faults)]),
-        )
-    ]
+def _unreadable(table: Table, faults: Faults) -> Iterator[Message]:
+    if faults:
+        rows = row_list(table.source_rows[sorted(faults)])
+        yield Message("unreadable_cells.training", fault=faults[min(faults)], rows=rows)

@@ -7,7 +7,7 @@ import pytest
 from app.infra.errors import InvalidInputError
 from app.infra.messages.wording import word
 from app.predictors.training.folds import make_folds, read_groups
-from app.predictors.training.planning import check_training, plan_training
+from app.predictors.training.planning import check_training
 from app.predictors.training.spec import TrainingSpec
 from tests.predictors.synthetic import codes_of, load, rows_of, students, table_of, train
 
@@ -84,9 +84,9 @@ def test_shuffled_targets_seldom_claim_to_beat_the_baseline(fields):
 def test_a_repeated_student_never_straddles_a_fold(fields):
     columns = students(90) | {"student_id": [f"S{i % 30:05}" for i in range(90)]}
     table, spec, rows = table_of(columns), TrainingSpec(target="final", **fields), np.arange(90)
-    plan = plan_training(spec, table.columns, 90, None, None)
+    plan = check_training(spec, table.columns, 90)
     groups = read_groups(table, plan, rows)
-    folds, _ = make_folds(table, spec, plan, rows, columns["final"][:, None], groups)
+    folds, _ = make_folds(table, plan, rows, columns["final"][:, None], groups)
 
     assert len(folds) == 13
     assert all(not set(fold.train % 30) & set(fold.test % 30) for fold in folds)

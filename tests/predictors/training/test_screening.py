@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from app.infra.messages.wording import word
-from app.predictors.training.planning import plan_training
+from app.predictors.training.planning import check_training
 from app.predictors.training.screening.leaks import screen
 from app.predictors.training.spec import TrainingSpec
 from app.predictors.training.training_set import build_training_set
@@ -20,8 +20,8 @@ EXPECTED = json.loads((EXPORTS / "expected.json").read_text(encoding="utf-8"))
 
 def screened(table, target="exam", **fields):
     spec = TrainingSpec(target=target, **fields)
-    plan = plan_training(spec, table.columns, table.row_count, None, None)
-    return screen(table, plan, build_training_set(table, spec, plan, None, None))
+    plan = check_training(spec, table.columns, table.row_count)
+    return screen(table, plan, build_training_set(table, plan, None))
 
 
 def leaks(sample):
