@@ -10,13 +10,15 @@ import polars as pl
 
 from app.engine.arrays import FloatArray, IntArray
 from app.engine.estimators.contract import Progress, no_progress
+from app.infra.errors import InvalidInputError
 from app.infra.messages.fields import as_notice
 from app.infra.messages.message import Message, from_stored, to_stored
 from app.infra.messages.wording import word
 from app.predictors.inference.predictor import DEFAULT_COVERAGE, Predictor, Scores
 from app.predictors.inference.warnings import Caution
-from app.predictors.inputs.alignment import FeatureLayout, empty_features, locate_in_table
+from app.predictors.inputs.alignment import FeatureLayout, locate_in_table
 from app.predictors.inputs.extraction import Faults, read_codes
+from app.predictors.inputs.target import Target
 from app.tables.headers import HeaderMatch
 from app.tables.table import Table
 
@@ -74,7 +76,7 @@ def read_filled_codes(table: Table, layout: FeatureLayout) -> tuple[FloatArray, 
     ]
     # A lone row's bad cell is that row's error.
     if empty and len(faults) < len(codes):
-        raise empty_features(empty)
+        raise InvalidInputError("empty_feature", columns=empty)
     return codes, faults
 
 
@@ -92,6 +94,15 @@ def in_words(scored: pl.DataFrame) -> pl.DataFrame:
     return scored.with_columns(pl.col("warnings").list.eval(warnings), error=errors[0])
 
 
+def answer_columns(target: Target, outputs: FloatArray) -> dict[str, pl.Series]:
+    """`value` and, for classes, one `probability:CLASS` each."""
+    if not target.classes:
+        return {"value": pl.Series(outputs[:, 0])}
+    value = pl.Series(target.classes).gather(target.decide(outputs))
+    pairs = zip(target.classes, outputs.T, strict=True)
+    return {"value": value} | {PROBABILITY + label: pl.Series(column) for label, column in pairs}
+
+
 def _stored(messages: Iterable[Message]) -> pl.Series:
     return pl.Series([json.dumps(to_stored(each)) for each in messages], dtype=pl.String)
 
@@ -100,14 +111,11 @@ def _answers(
     predictor: Predictor, codes: FloatArray, coverage: float, explain: bool
 ) -> pl.DataFrame:
     codes = np.ascontiguousarray(codes)
-    scores, target = predictor.score(codes, coverage), predictor.target
-    if scores.intervals is None:
-        answers = {"value": pl.Series(target.classes).gather(target.decide(scores.outputs))}
-        for label, probabilities in zip(target.classes, scores.outputs.T, strict=True):
-            answers[PROBABILITY + label] = pl.Series(probabilities)
-    else:
+    scores = predictor.score(codes, coverage)
+    answers = answer_columns(predictor.target, scores.outputs)
+    if scores.intervals is not None:
         low, high = (pl.Series(bound, nan_to_null=True) for bound in scores.intervals.T)
-        answers = {"value": pl.Series(scores.outputs[:, 0]), "low": low, "high": high}
+        answers |= {"low": low, "high": high}
     if explain:
         answers |= _top_reasons(predictor, codes, scores)
     return pl.DataFrame(answers | {"warnings": _warnings(len(codes), scores.cautions)})

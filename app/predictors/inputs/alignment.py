@@ -96,8 +96,4 @@ def check_scorable(
     # A recipe's input may be given by other columns, or by a word such as "none".
     plain = [f for f in features if not (f.source.answers or f.source.deduction or f.reads_blank)]
     if empty := [f.name for f in plain if found.get(f.name) in blank and not f.is_mostly_blank]:
-        raise empty_features(empty)
-
-
-def empty_features(names: list[str]) -> InvalidInputError:
-    return InvalidInputError("empty_feature", columns=names)
+        raise InvalidInputError("empty_feature", columns=empty)

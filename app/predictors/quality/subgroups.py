@@ -84,9 +84,7 @@ def _showable(groups: _Groups, units: IntArray) -> _Groups:
 
 def sensitive_notices(features: Sequence[Feature]) -> list[Message]:
     names = [feature.name for feature in features if _SENSITIVE.search(words_of(feature.name))]
-    if not names:
-        return []
-    return [Message("sensitive_features", columns=names)]
+    return [Message("sensitive_features", columns=names)] if names else []
 
 
 def _labels(table: Table, column: str, rows: IntArray) -> pl.Series:
@@ -95,10 +93,7 @@ def _labels(table: Table, column: str, rows: IntArray) -> pl.Series:
         return table.labels(column).gather(rows)
     numbers = values.to_numpy()
     cuts = np.unique(np.nanquantile(numbers, [0.25, 0.5, 0.75], method="lower"))
-    names = [
-        f"up to {cuts[0]:g}",
-        *(f"over {a:g} to {b:g}" for a, b in pairwise(cuts)),
-    ]
+    names = [f"up to {cuts[0]:g}", *(f"over {a:g} to {b:g}" for a, b in pairwise(cuts))]
     bands = pl.Series([*names, f"over {cuts[-1]:g}", None])
     return bands.gather(np.where(np.isnan(numbers), len(bands) - 1, np.searchsorted(cuts, numbers)))
 

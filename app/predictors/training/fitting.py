@@ -13,6 +13,7 @@ from app.engine.validation.cross_validation import cross_validate
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message, as_cells
 from app.predictors.inference.predictor import Predictor
+from app.predictors.inference.scoring import answer_columns
 from app.predictors.inputs.coding import Coding
 from app.predictors.inputs.encoder import Encoder
 from app.predictors.inputs.features import Feature
@@ -198,15 +199,9 @@ def _fold_notices(
 
 
 def _held_out_parquet(rows: IntArray, outcomes: Outcomes) -> bytes:
-    target, y, predicted = outcomes.target, outcomes.y, outcomes.predicted
-    frame = pl.DataFrame({"row": rows, "actual": y[:, 0], "predicted": predicted[:, 0]})
-    if target.classes:
-        labels = pl.Series(target.classes)
-        frame = frame.with_columns(
-            labels.gather(y.argmax(axis=1)).alias("actual"),
-            labels.gather(target.decide(predicted)).alias("predicted"),
-            *(pl.Series(f"probability:{c}", p) for c, p in zip(labels, predicted.T, strict=True)),
-        )
+    actual = answer_columns(outcomes.target, outcomes.y)["value"]
+    answers = answer_columns(outcomes.target, outcomes.predicted)
+    frame = pl.DataFrame({"row": rows, "actual": actual, **answers})
     buffer = io.BytesIO()
-    frame.write_parquet(buffer)
+    frame.rename({"value": "predicted"}).write_parquet(buffer)
     return buffer.getvalue()

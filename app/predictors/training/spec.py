@@ -19,10 +19,7 @@ class Validation(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     folds: int | None = Field(
-        None,
-        ge=2,
-        le=MAX_FOLDS,
-        description="Score every row once, in this many folds.",
+        None, ge=2, le=MAX_FOLDS, description="Score every row once, in this many folds."
     )
     last_rows: int | None = Field(
         None, ge=1, description="Score this many final rows, learning from those before them."
