@@ -3,11 +3,10 @@
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import FloatArray, IntArray
+from app.engine.arrays import FloatArray, Floats, IntArray
 from app.engine.estimators.classes import with_absent_classes
 from app.engine.estimators.contract import Fit, Progress, no_progress
 from app.engine.estimators.descent import Descent, DescentParams, Schedule, descend, schedules
-from app.engine.estimators.distances import Floats
 from app.engine.estimators.network import Activation, ErrorSurface, Loss
 from app.engine.estimators.sampling import step_curve
 from app.engine.estimators.scaling import Scaling, ScalingMethod

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from app.engine.arrays import Floats
 from app.engine.estimators.contract import Params, Progress
-from app.engine.estimators.distances import Floats
 from app.engine.estimators.network import ErrorSurface
 from app.infra.errors import InvalidInputError
 

@@ -6,14 +6,10 @@ slightly below zero.
 """
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from app.engine.arrays import FloatArray, IntArray
-
-Floats: TypeAlias = NDArray[np.floating[Any]]
+from app.engine.arrays import FloatArray, Floats, IntArray
 
 BLOCK_CELLS = 2**16
 # With fewer rows than this, a product is limited by reading the centres, not by arithmetic.

@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, JsonValue
 
-from app.engine.arrays import FloatArray
+from app.engine.arrays import FloatArray, Floats
 from app.engine.estimators.classes import answers
 from app.engine.estimators.contract import Fit, Progress
 from app.engine.estimators.descent import Rprop
-from app.engine.estimators.distances import Floats, distance_blocks, lift_centres, scaled_queries
+from app.engine.estimators.distances import distance_blocks, lift_centres, scaled_queries
 from app.engine.estimators.gaussian_layer import GaussianSurface, Nodes
 from app.engine.estimators.genetic import FITNESS_ROWS, GeneticParams, check_population, evolve
 from app.engine.estimators.linear import solve_layer

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.engine.arrays import FloatArray
-from app.engine.estimators.distances import BLOCK_CELLS, Floats
+from app.engine.arrays import FloatArray, Floats
+from app.engine.estimators.distances import BLOCK_CELLS
 
 # Smaller answers are raised to e to this power: subnormal numbers are slow to multiply.
 LEAST_EXPONENT = -20.0

@@ -7,9 +7,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import FloatArray, IntArray
+from app.engine.arrays import FloatArray, Floats, IntArray
 from app.engine.estimators.contract import Params, Progress
-from app.engine.estimators.distances import Floats
 from app.infra.errors import InvalidInputError
 
 # Fitness is measured on at most this many rows; the training that follows sees them all.

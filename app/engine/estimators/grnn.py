@@ -9,10 +9,9 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 from pydantic import Field, JsonValue
 
-from app.engine.arrays import FloatArray
+from app.engine.arrays import FloatArray, Floats
 from app.engine.estimators.contract import Fit, Params, Progress
 from app.engine.estimators.distances import (
-    Floats,
     distance_blocks,
     lift_centres,
     nearest_centres,

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.engine.arrays import FloatArray
+from app.engine.arrays import FloatArray, Floats
 from app.engine.estimators.contract import Progress
-from app.engine.estimators.distances import Floats, distance_blocks, lift_centres
+from app.engine.estimators.distances import distance_blocks, lift_centres
 from app.engine.estimators.sampling import sample_rows
 
 # The error is measured at this many rows, each predicted from this many others.

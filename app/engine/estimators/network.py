@@ -8,9 +8,9 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from app.engine.arrays import FloatArray
+from app.engine.arrays import FloatArray, Floats
 from app.engine.estimators.classes import LEAST_LOGIT, answers, softmax
-from app.engine.estimators.distances import BLOCK_CELLS, Floats
+from app.engine.estimators.distances import BLOCK_CELLS
 from app.engine.estimators.scaling import Scaling
 
 Activation: TypeAlias = Literal["tanh", "logistic"]

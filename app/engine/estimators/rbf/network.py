@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from app.engine.arrays import BoolArray, FloatArray
+from app.engine.arrays import BoolArray, FloatArray, Floats
 from app.engine.estimators.classes import answers
-from app.engine.estimators.distances import Floats, lift_centres, lift_rows, row_blocks
+from app.engine.estimators.distances import lift_centres, lift_rows, row_blocks
 from app.engine.estimators.rbf.ramps import Ramps
 
 
