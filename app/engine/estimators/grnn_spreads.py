@@ -28,7 +28,7 @@ CLASS_STRETCHES = (1, 0.997, 0.99, 0.98, 0.96, 0.92, 0.85, 0.7, 0.5)
 
 
 @dataclass(frozen=True)
-class Choice:
+class SpreadChoice:
     shared_spread: float  # the best single spread
     spreads: FloatArray  # (d,)
     stretch: float
@@ -59,16 +59,16 @@ class SpreadSearch:
         targets = stretched(self.y, self.first_stretch)
         self.sums = np.column_stack([targets, np.ones(len(sample))]).astype(np.float32)
 
-    def among(self, spreads: FloatArray, *, leave_out: bool = True) -> Choice:
+    def among(self, spreads: FloatArray, *, leave_out: bool = True) -> SpreadChoice:
         """Take the single spread with the least error."""
         d = self.rows.shape[1]
         scores = [self._score(np.full(d, spread), leave_out=leave_out) for spread in spreads]
         errors, stretches = np.array(scores).T
         best = errors.argmin()
         spread = float(spreads[best])
-        return Choice(spread, np.full(d, spread), float(stretches[best]), (spreads, errors))
+        return SpreadChoice(spread, np.full(d, spread), float(stretches[best]), (spreads, errors))
 
-    def per_input(self, progress: Progress) -> Choice:
+    def per_input(self, progress: Progress) -> SpreadChoice:
         """From the best single spread, move each input's, and a value's stretch, by L-BFGS."""
         from scipy.optimize import minimize
 
@@ -99,7 +99,7 @@ class SpreadSearch:
         spreads, stretch = np.exp(found.x[:-1]), float(np.exp(found.x[-1]))
         if self.classes:
             stretch = self._score(spreads)[1]
-        return Choice(shared.shared_spread, spreads, stretch, shared.curve)
+        return SpreadChoice(shared.shared_spread, spreads, stretch, shared.curve)
 
     def loss_and_gradient(self, logs: FloatArray) -> tuple[float, FloatArray]:
         """The left-out rows' negative log likelihood, and its slope along each of `logs`.

@@ -12,7 +12,7 @@ import numpy as np
 from app.engine.arrays import BoolArray, FloatArray, IntArray
 from app.engine.forecast.batch import Batch, ratio
 from app.engine.forecast.grey import growth_rates
-from app.engine.forecast.trends import follow
+from app.engine.forecast.trends import filter_trend
 
 MEMBERS = ("trend", "growth", "grey")
 
@@ -41,7 +41,7 @@ def combine(batch: Batch, horizon: int, coverage: float) -> Combination:
     positive = batch.positive[:, None]
     levels = batch.with_values(np.where(positive & (batch.values > 0), batch.values, 1.0))
     logs = batch.with_values(np.log(levels.values))
-    trend, growth = follow(batch, horizon), follow(logs, horizon)
+    trend, growth = filter_trend(batch, horizon), filter_trend(logs, horizon)
     rates = growth_rates(levels)
     # A rate from few points is mostly noise: trust none of it at two points, half at six.
     seen = np.arange(1, batch.width + 1)

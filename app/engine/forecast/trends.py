@@ -47,7 +47,7 @@ class _Schedule:
     covariances: FloatArray  # (T, M, 3, 3): of the state, after the point
 
 
-def follow(batch: Batch, horizon: int) -> Trend:
+def filter_trend(batch: Batch, horizon: int) -> Trend:
     """Run every filter over every series.
 
     With one-step errors e of variance σ² v, and σ² integrated out, a filter's weight after

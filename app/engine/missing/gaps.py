@@ -37,7 +37,7 @@ class GapCosts:
         found = np.searchsorted(self.severities, severity * (1 - 1e-9))
         return np.minimum(found, len(self.severities) - 1)
 
-    def temper(self, probabilities: FloatArray, steps: IntArray) -> FloatArray:
+    def shrink(self, probabilities: FloatArray, steps: IntArray) -> FloatArray:
         """Move probabilities (m, k) towards the prior as far as their steps call for."""
         return probabilities + self.shrinks[steps, None] * (self.prior - probabilities)
 

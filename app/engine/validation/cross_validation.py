@@ -38,7 +38,7 @@ class CrossValidated:
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _FoldFits:
     """Every candidate, fitted on one fold."""
 
     fold: Fold
@@ -103,11 +103,11 @@ def cross_validate(
             fits[name] = ESTIMATORS[name].fit(filled, y[train], candidates[name], rng, step)
         return imputer, fits
 
-    def run(fold: Fold) -> _Trial:
+    def run(fold: Fold) -> _FoldFits:
         imputer, fits = fit(candidates, fold.train)
         test = imputer.apply(X[fold.test])
         predictions = np.stack([each.estimator.predict(test) for each in fits.values()])
-        return _Trial(fold, imputer, fits, predictions)
+        return _FoldFits(fold, imputer, fits, predictions)
 
     scored = [run(fold) for fold in folds]
     trials = scored + [run(fold) for fold in inner]
@@ -135,7 +135,7 @@ def cross_validate(
     )
 
 
-def _mix(trials: Sequence[_Trial], y: FloatArray, allowed: IntArray, priced: _Trial) -> _Mix:
+def _mix(trials: Sequence[_FoldFits], y: FloatArray, allowed: IntArray, priced: _FoldFits) -> _Mix:
     """Weigh and calibrate by the `allowed` rows alone, at the serving costs of `priced`."""
     rows = np.concatenate([trial.fold.test for trial in trials])
     usable = np.flatnonzero(np.isin(rows, allowed))

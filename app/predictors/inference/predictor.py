@@ -216,7 +216,7 @@ class Predictor:
         if not (finite := np.isfinite(outputs)).all():
             outputs[~finite.all(axis=1)] = self.gaps.prior
         if steps is not None and self.target.classes:
-            outputs = self.gaps.temper(outputs, steps)
+            outputs = self.gaps.shrink(outputs, steps)
         return self.target.clip(outputs), missing, steps
 
     def _entries(self, scores: Scores) -> list[Prediction]:

@@ -17,10 +17,10 @@ from app.tables.inference.dates import AmbiguousDatesError, look_like_dates, rea
 from app.tables.inference.numbers import (
     Floats,
     ParsedNumbers,
+    decimal_mark,
     mostly_words,
     parse_numbers,
     sample_of,
-    settle,
     with_both_marks,
 )
 from app.tables.inference.roles import digits_type, header_role, words_type
@@ -65,7 +65,7 @@ def type_columns(
     in_file = {mark for parsed in numeric for mark in parsed.marks()}
     settled = {}
     for parsed in numeric:
-        mark, is_guess, notices = settle(
+        mark, is_guess, notices = decimal_mark(
             parsed, rows, chosen=options.decimal, in_file=in_file, delimiter=source.delimiter
         )
         name, values, ambiguous = parsed.cells.name, parsed.likeliest(mark), parsed.ambiguous()

@@ -127,7 +127,7 @@ def with_both_marks(columns: list[ParsedNumbers], *, is_in_doubt: bool) -> list[
     ]
 
 
-def settle(
+def decimal_mark(
     parsed: ParsedNumbers,
     rows: NDArray[np.int64],
     *,

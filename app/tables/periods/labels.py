@@ -44,7 +44,7 @@ class PeriodError(InvalidInputError):
 
 
 @dataclass(frozen=True)
-class Written:
+class PeriodLabel:
     template: str
     year: int | None
     part: str | None
@@ -59,7 +59,7 @@ def read_periods(labels: Sequence[str], season_length: int | None) -> tuple[Cale
     if 2 * sum(bool(_DATE.fullmatch(text)) for text in texts) > len(texts):
         return _from_dates(texts)
     if all(map(_COMPACT_PART.fullmatch, texts)):
-        written = [Written("{year}{part}", int(text[:4]), text[4:]) for text in texts]
+        written = [PeriodLabel("{year}{part}", int(text[:4]), text[4:]) for text in texts]
     elif all(map(_INTEGER.fullmatch, texts)):
         unit: Unit = "year" if all(map(_YEAR.fullmatch, texts)) else "count"
         return Calendar(unit=unit), np.array([int(text) for text in texts])
@@ -68,7 +68,7 @@ def read_periods(labels: Sequence[str], season_length: int | None) -> tuple[Cale
     return _from_written(written, texts, season_length)
 
 
-def split_labels(labels: Sequence[str]) -> list[Written]:
+def split_labels(labels: Sequence[str]) -> list[PeriodLabel]:
     """Each label as a template, its year, and the number or name of its part of the year."""
     texts = list(map(_plain, labels))
     # 2011-12 is a school year only where no label has a month that says otherwise.
@@ -82,7 +82,7 @@ def split_labels(labels: Sequence[str]) -> list[Written]:
     return written
 
 
-def places_in_year(written: Sequence[Written]) -> list[int] | None:
+def places_in_year(written: Sequence[PeriodLabel]) -> list[int] | None:
     """Where each label's part comes among the others; None if they are of different kinds."""
     parts = [one.part or "0" for one in written]
     if len(set(map(_kind, parts))) > 1:
@@ -114,7 +114,7 @@ def _is_one_year(span: re.Match[str]) -> bool:
     return str(int(span[1]) + 1).endswith(span[3])
 
 
-def _split(text: str, school_years: bool, parts: re.Pattern[str]) -> Written:
+def _split(text: str, school_years: bool, parts: re.Pattern[str]) -> PeriodLabel:
     """Replace the year, and one other number or name, by the fields of a template."""
     template = text.replace("{", "{{").replace("}", "}}")
     year = None
@@ -124,13 +124,13 @@ def _split(text: str, school_years: bool, parts: re.Pattern[str]) -> Written:
     elif found := _YEAR.search(template):
         year, template = int(found[0]), _YEAR.sub("{year}", template, count=1)
     part = parts.search(template)
-    return Written(parts.sub("{part}", template, count=1), year, part[0] if part else None)
+    return PeriodLabel(parts.sub("{part}", template, count=1), year, part[0] if part else None)
 
 
 def _from_written(
-    written: list[Written], texts: list[str], season_length: int | None
+    written: list[PeriodLabel], texts: list[str], season_length: int | None
 ) -> tuple[Calendar, Numbers]:
-    def style(one: Written) -> tuple[str, int]:
+    def style(one: PeriodLabel) -> tuple[str, int]:
         # 2023/24 and 2023-2024 are one style.
         fields = match_key(one.template).replace("next_short", "next_year")
         return re.sub(r"[-/~_. ]", "", fields), _kind(one.part)

@@ -7,7 +7,7 @@ from typing import Any
 from app.tables.keys import match_key
 from app.tables.periods.labels import (
     PeriodError,
-    Written,
+    PeriodLabel,
     numbers_in,
     places_in_year,
     read_periods,
@@ -20,7 +20,7 @@ _OPENING = re.compile(r"(fy|ay|sy|q)?[ -]?\{", re.IGNORECASE)
 
 
 def look_like_periods(labels: Sequence[str]) -> bool:
-    def is_period(one: Written) -> bool:
+    def is_period(one: PeriodLabel) -> bool:
         part = one.part or ""
         if one.year is None:
             return one.template == "{part}" and part.isalpha()

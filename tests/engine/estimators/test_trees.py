@@ -44,7 +44,7 @@ def test_the_forest_answers_raw_rows_as_the_booster_did_their_bins(classes):
     X, y = make_friedman1(600, 5, random_state=0)
     y = np.eye(classes)[y.argsort().argsort() * classes // 600]
     bins = Bins.fit(X)
-    booster = Booster(bins.codes, y, taught=400, depth=5, seed=0)
+    booster = Booster(bins.codes, y, n_train=400, depth=5, seed=0)
     for _ in range(30):
         booster.grow(stride=1)
     answers = Forest.from_trees(booster.trees(bins.edges), booster.bias).predict(X[400:])

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from app.engine.forecast.batch import Batch
-from app.engine.forecast.trends import FILTERS, PERSISTENCE, follow
+from app.engine.forecast.trends import FILTERS, PERSISTENCE, filter_trend
 
 
 def test_the_filters_match_conditioning_the_joint_normal_distribution():
@@ -24,7 +24,7 @@ def test_the_filters_match_conditioning_the_joint_normal_distribution():
     mean = np.average(means, axis=0, weights=evidence)
     variance = np.average(variances + (means - mean) ** 2, axis=0, weights=evidence)
 
-    found = follow(Batch.of([y]), horizon)
+    found = filter_trend(Batch.of([y]), horizon)
 
     assert_allclose(y[-1] + found.change[0], mean, rtol=1e-6)
     assert_allclose(found.deviation[0], np.sqrt(variance), rtol=1e-6)

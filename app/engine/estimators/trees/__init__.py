@@ -16,8 +16,8 @@ __all__ = ["Forest", "TreesParams", "fit"]
 # Rows are sampled down to these limits, which bound time and memory.
 MOST_CELLS = 20_000_000
 MOST_TARGET_CELLS = 400_000
-# Pilot runs each hold out a fifth of the rows, until this many rows have judged.
-JUDGING_ROWS = 300
+# Pilot runs each hold out a fifth of the rows, until this many rows have been held out.
+VALIDATION_ROWS = 300
 PILOT_STRIDE = 2
 PATIENCE = 20
 SMOOTHING = 7
@@ -62,18 +62,18 @@ def _pilot_losses(
     bins: Bins, y: FloatArray, params: TreesParams, seed: int, progress: Progress
 ) -> FloatArray:
     """The held-out loss after each step of quicker runs, until it has stopped falling."""
-    judges = len(y) // 5
-    if judges == 0:
+    held_out = len(y) // 5
+    if held_out == 0:
         return np.zeros(1)
     pilots = [
         Booster(
-            np.roll(bins.codes, turn * judges, axis=0),
-            np.roll(y, turn * judges, axis=0),
-            len(y) - judges,
+            np.roll(bins.codes, turn * held_out, axis=0),
+            np.roll(y, turn * held_out, axis=0),
+            len(y) - held_out,
             params.depth,
             seed,
         )
-        for turn in range(min(5, -(-JUDGING_ROWS // judges)))
+        for turn in range(min(5, -(-VALIDATION_ROWS // held_out)))
     ]
     steps = int(np.ceil(params.rounds / PILOT_STRIDE / ROUNDS_FACTOR))
     losses: list[float] = []

@@ -60,15 +60,15 @@ class Bins:
 
 
 class Booster:
-    """Learns from the first `taught` rows of codes (n, d) and y (n, k); the others judge it."""
+    """Learns from the first `n_train` rows of codes (n, d) and y (n, k); the rest are held out."""
 
     def __init__(
-        self, codes: NDArray[np.float32], y: FloatArray, taught: int, depth: int, seed: int
+        self, codes: NDArray[np.float32], y: FloatArray, n_train: int, depth: int, seed: int
     ) -> None:
-        self._codes, self._taught, self._depth = codes, taught, depth
+        self._codes, self._n_train, self._depth = codes, n_train, depth
         # Outputs run along the first axis: numpy reduces over a short last axis slowly.
         self._targets = np.ascontiguousarray(y.T)
-        mean = with_absent_classes(y[:taught]).mean(axis=0)
+        mean = with_absent_classes(y[:n_train]).mean(axis=0)
         self.bias: FloatArray = mean if len(mean) == 1 else np.log(mean)
         self._scores = np.repeat(self.bias[:, None], len(y), axis=1)
         self._answers = self._link()
@@ -78,17 +78,17 @@ class Booster:
 
     def grow(self, stride: int) -> None:
         """Add one tree, which stands for `stride` rounds of the schedule."""
-        k, taught = len(self.bias), self._taught
+        k, n_train = len(self.bias), self._n_train
         stage = min(1.0, (len(self._grown) + 1) * stride / SCHEDULE_ROUNDS)
-        answers = self._answers[:, :taught]
-        residuals = self._targets[:, :taught] - answers
+        answers = self._answers[:, :n_train]
+        residuals = self._targets[:, :n_train] - answers
         tree = self._shape_tree(residuals[:1] if k == 2 else residuals, stage)
 
         leaf = tree.apply(self._codes)
         curvatures = [None] if k == 1 else answers * (1 - answers) * (k / (k - 1))
         steps = [
-            np.bincount(leaf[:taught], residual, tree.node_count)
-            / (np.bincount(leaf[:taught], curvature, tree.node_count) + LEAF_PENALTY)
+            np.bincount(leaf[:n_train], residual, tree.node_count)
+            / (np.bincount(leaf[:n_train], curvature, tree.node_count) + LEAF_PENALTY)
             for residual, curvature in zip(residuals, curvatures, strict=True)
         ]
         values = np.array(steps) * (1 - (1 - _at(LEARNING_RATE, stage)) ** stride)
@@ -97,8 +97,8 @@ class Booster:
         self._grown.append((tree, values))
 
     def held_out_loss(self) -> float:
-        """The judging rows' summed squared error or log loss."""
-        targets, answers = self._targets[:, self._taught :], self._answers[:, self._taught :]
+        """The held-out rows' summed squared error or log loss."""
+        targets, answers = self._targets[:, self._n_train :], self._answers[:, self._n_train :]
         if len(targets) == 1:
             return float(np.sum((targets - answers) ** 2))
         return float(-np.log((targets * answers).sum(axis=0) + 1e-6).sum())
@@ -122,10 +122,10 @@ class Booster:
         best = len(self._grown) % BEST_CUT_EVERY == BEST_CUT_EVERY - 1
         d = self._codes.shape[1]
         columns = round(d * _at(COLUMN_SHARE, stage) * (1 if best else RANDOM_CUT_COLUMN_FACTOR))
-        size = int(np.ceil(self._taught * _at(ROW_SHARE, stage)))
+        size = int(np.ceil(self._n_train * _at(ROW_SHARE, stage)))
         size = min(size, BEST_CUT_ROWS if best else RANDOM_CUT_ROWS)
         allowed = max(COLUMNS_ALWAYS_ALLOWED, MOST_CELLS_PER_CUT // size)
-        rows = self._rng.choice(self._taught, size, replace=False, shuffle=False)
+        rows = self._rng.choice(self._n_train, size, replace=False, shuffle=False)
         learner = DecisionTreeRegressor(
             splitter="best" if best else "random",
             max_depth=round(_at((min(FIRST_DEPTH, self._depth), self._depth), stage)),
