@@ -40,6 +40,7 @@ _DIGITS = {
 }
 _POWER = re.compile(r"\d[²³¹⁰⁴-⁹]")  # Folding would make 10² into 102.
 _LONGEST_NUMBER = 400
+_FAR_BEYOND = 10
 _OUT_OF = re.compile(r"/ [0-9]+")  # Quizzes write 8 / 10. Without spaces it could be a date.
 
 
@@ -54,16 +55,14 @@ class WrittenNumber(NamedTuple):
     with_comma: float | None
     unit: str
 
-    @property
-    def is_ambiguous(self) -> bool:
-        return None not in self[:2] and self.with_point != self.with_comma
-
 
 class NumberFormat(NamedTuple):
     """How a column writes its numbers. None is not known."""
 
     decimal: DecimalMark | None = None
     unit: str | None = None
+    # The size of the largest number that a model learned from.
+    largest: float | None = None
 
     def allows(self, unit: str | None) -> bool:
         """Grams among kilograms must not pass for kilograms, nor minutes for plain numbers."""
@@ -98,9 +97,15 @@ def read_number(cell: object, format: NumberFormat = UNKNOWN_FORMAT) -> float | 
     point, comma, unit = written
     if not format.allows(unit):
         raise CellError("invalid_value.unit", cell=Cell(cell), expected=expected_unit(format))
-    if format.decimal is None and written.is_ambiguous and "," in match_key(cell):
+    if point is None or comma is None or point == comma:
+        return comma if point is None else point
+    # Among grade averages written as 3,25, the text 3.125 is not three thousand.
+    number = {".": point, ",": comma, None: None}[format.decimal]
+    if number is not None and abs(number) < max(_FAR_BEYOND * (format.largest or math.inf), 1000):
+        return number
+    if "," in match_key(cell):
         raise CellError("invalid_value.comma", cell=Cell(cell))
-    return comma if point is None or (format.decimal == "," and comma is not None) else point
+    return point
 
 
 def expected_unit(format: NumberFormat) -> Message:

@@ -7,6 +7,8 @@ from itertools import dropwhile, zip_longest
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Cell, Message
 from app.tables.cells import CellError, format_of, parse_number, read_number
+from app.tables.keys import match_key
+from app.tables.vocabulary import UNITS
 
 _BETWEEN_WORDS = re.compile(r",?\s+")
 _BETWEEN_VALUES = re.compile(r"\s*[;、]\s*|,?\s+")
@@ -51,18 +53,27 @@ def _arrange(lines: list[str]) -> tuple[list[list[str]], str]:
     if len(rows) > 1:
         return list(map(_split, lines)), "place.line"
     line = lines[0].strip().removesuffix(",")
-    cells = rows[0] if len(rows[0]) > 1 else _BETWEEN_VALUES.split(line)
+    cells = rows[0] if len(rows[0]) > 1 else _with_units(_BETWEEN_VALUES.split(line))
     return [[cell] for cell in (cells if len(cells) > 1 else line.split(","))], "place.value"
 
 
 def _split(line: str) -> list[str]:
     if "\t" in line or ";" in line:
         return [cell.strip() for cell in re.split("[\t;]", line)]
-    *words, last = _BETWEEN_WORDS.split(line.strip().removesuffix(","))
-    if words and not parse_number(last) and parse_number(f"{words[-1]} {last}"):
-        last = f"{words.pop()} {last}"  # A number with its unit.
+    *words, last = _with_units(_BETWEEN_WORDS.split(line.strip().removesuffix(",")))
     if "," in last and not _COMMA_IN_NUMBER.match(last):
         return " ".join([*words, last]).split(",")
     if len(words) > 1 and all(map(parse_number, words)):
         return [*words, last]
     return [" ".join(words), last] if words else [last]
+
+
+def _with_units(words: list[str]) -> list[str]:
+    """Joins `70` and `kg` again."""
+    joined = words[:1]
+    for word in words[1:]:
+        if match_key(word) in UNITS and parse_number(joined[-1]):
+            joined[-1] += f" {word}"
+        else:
+            joined.append(word)
+    return joined

@@ -18,7 +18,7 @@ def profile(
     role: ColumnRole | None = None,
     format: NumberFormat = UNKNOWN_FORMAT,
 ) -> Column:
-    facts = _summary(values, column_type) | format._asdict()
+    facts = _summary(values, column_type) | {"decimal": format.decimal, "unit": format.unit}
     missing = values.null_count()
     return Column(name=values.name, type=column_type, missing=missing, role=role, **facts)
 

@@ -80,4 +80,5 @@ def _piece(table: Table, name: str, column_type: ColumnType) -> tuple[pl.Series,
         return (blank if values is blank else table.labels(name)), blank
     if values.dtype == pl.String or not values.count():
         values = blank.cast(pl.Float64 if column_type == "number" else pl.Date)
-    return values, table.unread.get(name, blank)
+    # A guessed decimal mark stands, since the stacked column may have no one mark.
+    return values, table.unread.get(name, blank).set(values.is_not_null(), None)

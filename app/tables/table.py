@@ -69,7 +69,7 @@ class Table:
         """
         values, own = self.frame[name], self.column(name).number_format
         unit = own.unit if wanted.unit is None else wanted.unit
-        format = NumberFormat(wanted.decimal or own.decimal, unit)
+        format = (wanted if wanted.decimal else own)._replace(unit=unit)
 
         def read(cells: Mapping[str, object]) -> float | None:
             if isinstance(cells[name], float) and not format.allows(own.unit):

@@ -64,6 +64,7 @@ def _number_format(name: str, notices: list[dict[str, str]]) -> dict[str, str]:
         if each["code"] in fields and each["message"].startswith(opening)
     }
 
+
 def _message(code: str, sentence: str, headers: Collection[str]) -> dict[str, Any]:
     def part(text: str) -> object:
         if text.startswith("`"):

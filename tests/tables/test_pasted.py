@@ -21,6 +21,7 @@ AS_PASTED = {
     "2021\t2022\t2023\n412\t431.5\t-7": YEARS,
     "year\t2021\t2022\t2023\npupils\t412\t431.5\t-7": YEARS,
     "2021;1,234\n2022;12,5": {"values": [1.234, 12.5], "periods": ["2021", "2022"]},
+    "70 kg, 71.5 kg": {"values": [70, 71.5]},
     "25.500; 7,5": {"values": [25500, 7.5]},
     "70 kg\n71.5 kg": {"values": [70, 71.5]},
     "Fall 2021 1,234.5\nSpring 2022\t91%": {
@@ -37,7 +38,7 @@ REFUSED = {
     "2021\t412\n2022\t": "Line 2 lacks",
     "2021\tn/a\n2022\t431\n2023\t446": "Line 1 lacks",
     "412\n0x1f": "Line 2: '0x1f' is not a number",
-    "70 kg\n71 kg\n500 g": "Line 3: '500 g' has another unit",
+    "70 kg\n71 kg\n500 g": "Line 3: '500 g' has a unit that",
     "412 1e999": "Value 2: inf is not a finite number",
     "2021 412 5\n2022 431 6": "Line 1 has more than two columns",
     " \n": "Value 1 lacks",

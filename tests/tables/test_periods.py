@@ -65,6 +65,8 @@ def test_shuffled_periods_are_ordered_and_continued(labels, season):
     assert [shuffled[index] for index in timeline.order] == labels[:-2]
     assert timeline.calendar.following(numbers.max(), 2) == labels[-2:]
     assert timeline.calendar.season_length == season
+    if labels[0] != "-1":
+        assert time_order(shuffled, as_listed=False) == labels[:-2]
 
 
 @pytest.mark.parametrize(
@@ -112,6 +114,7 @@ def test_gaps_and_repeats_are_named(labels, code, named):
         "2023-01-01, 2023-02-30, 2023-03-01",
         "2020-2021, 2021-2023, 2022-2023",
         "2020, 2021-03, 2022",
+        "2021S, 2021F, 2022S",
     ],
 )
 def test_the_label_that_is_no_period_is_singled_out(labels):
@@ -133,6 +136,20 @@ IN_ORDER = [
     "第一学期, 第二学期, 第五学期",
     "2023-12-30, 2024-01-02, 2024-03-01",
     "Class of 2019, Class of 2021, 2024",
+    "Fall 22, Spring 23, Fall 23, Spring 24",
+    "22秋, 23春, 23秋",
+    "Sep-23, Oct-23, Jan-24, Feb-24",
+    "Sep 9, Sep 23, Oct 7, Oct 21",
+    "T1 22, T2 22, T1 23",
+    "Week 9, Week 10, Week 22",
+    "Sep 2023-24, Jan 2023-24, Sep 2024-25",
+    "11月, 12月, 1月",
+    "2023年九月, 2023年十月, 2023年十一月, 2024年一月",
+    "MATH 1010 Fall 2022, MATH 1010 Spring 2023, MATH 1010 Fall 2023",
+    "Grade 9 Spring 2022, Grade 9 Fall 2022, Grade 9 Spring 2023",
+    "Semester I 2022, Semester II 2022, Semester I 2023",
+    "Fall 2022 A, Fall 2022 B, Spring 2023 A",
+    "2011-10, 2011-11, 2011-12, 2012-01",
 ]
 
 
@@ -144,7 +161,9 @@ def test_labels_are_put_in_time_order_however_they_are_listed(labels, data):
     assert time_order(data.draw(st.permutations(labels)), as_listed=True) == labels
 
 
-@pytest.mark.parametrize("labels", ["Autumn, Spring, Summer", "Sep, Jan, May", "pilot, main"])
+@pytest.mark.parametrize(
+    "labels", ["Autumn, Spring, Summer", "Sep, Jan, May", "pilot, main", "2021S, 2021F, 2022S"]
+)
 def test_only_the_listing_can_order_some_labels(labels):
     labels = labels.split(", ")
     assert time_order(labels, as_listed=True) == labels
@@ -160,6 +179,8 @@ def test_months_listed_by_the_alphabet_are_not_taken_to_be_in_time_order():
     [
         *(("FY2020, FY2021", True), ("Q1 2023, Q2 2023", True), ("2023-W01, 2023-W52", True)),
         *(("Jan, May", True), ("2023-2024学年, 2024-2025学年", True), ("Ana, May", False)),
+        *(("2023-1-1000, 2023-1-1001", False), ("2023/BIO/1", False), ("2023级1号", False)),
+        *(("2001 Elm Street", False), ("Spr 1995, Aut-1995", True), ("2013B, 2013J", True)),
         *(("S2001, S2002", False), ("2023-001, 2023-002", False), ("1001-1, 1002-1", False)),
     ],
 )

@@ -111,7 +111,7 @@ class Feature(BaseModel, ABC):
 
     @cached_property
     def number_format(self) -> NumberFormat:
-        return NumberFormat(self.decimal, self.unit)
+        return NumberFormat(self.decimal, self.unit, max(-(self.min or 0), self.max or 0) or None)
 
     @property
     def reads_blank(self) -> bool:
@@ -130,9 +130,11 @@ class Feature(BaseModel, ABC):
     def profiled(self, codes: FloatArray) -> Self:
         """With what the training rows' codes show."""
         missing = int(np.isnan(codes).sum())
-        return self.model_copy(
-            update={"missing": missing, "is_mostly_blank": 2 * missing > len(codes)}
-        )
+        return self._with(missing=missing, is_mostly_blank=2 * missing > len(codes))
+
+    def _with(self, **facts: object) -> Self:
+        """Not `model_copy`, which would keep the cached properties."""
+        return self.model_validate(self.model_dump() | facts)
 
 
 class NumberFeature(Feature):
@@ -144,7 +146,7 @@ class NumberFeature(Feature):
         column = table.column(name)
         is_numbers = column.type == "number" or (column.type == "id" and not table.numbers(name)[1])
         if is_numbers or not table.frame[name].gather(rows).count():
-            return cls.named(name, **column.number_format._asdict())
+            return cls.named(name, decimal=column.decimal, unit=column.unit)
         return None
 
     def read(self, cell: object) -> float:
@@ -169,7 +171,7 @@ class NumberFeature(Feature):
     def profiled(self, codes: FloatArray) -> Self:
         known = codes[~np.isnan(codes)]
         facts = {"min": float(known.min()), "max": float(known.max()), "mean": self.typical(known)}
-        return super().profiled(codes).model_copy(update=facts)
+        return super().profiled(codes)._with(**facts)
 
 
 class CategoryFeature(Feature):

@@ -31,7 +31,8 @@ class Target(BaseModel):
         """Reads the target's cells: as classes, or as numbers before any pass mark."""
         if self.classes and self.pass_mark is None:
             return CategoryFeature.named(self.name, levels=self.classes)
-        return NumberFeature.named(self.name, **self.number_format._asdict())
+        decimal, unit, largest = self.number_format
+        return NumberFeature.named(self.name, decimal=decimal, unit=unit, max=largest)
 
     @property
     def positive_class(self) -> str | None:

@@ -106,7 +106,9 @@ def _target(
         pass_mark=spec.pass_mark,
         range=spec.target_range,
         threshold=spec.threshold,
-        number_format=column.number_format,
+        number_format=column.number_format._replace(
+            largest=None if scores is None else float(np.abs(scores).max())
+        ),
     )
     if scores is not None:
         check_scores(spec, name, scores.min(), scores.max())
@@ -129,7 +131,9 @@ def _target(
 def _recipe_place(table: Table, source: Input) -> Place:
     header = source.find(table.names)
     format = UNKNOWN_FORMAT if header is None else table.column(header).number_format
-    feature = NumberFeature.named(source.name, coding=source, **format._asdict())
+    feature = NumberFeature.named(
+        source.name, coding=source, decimal=format.decimal, unit=format.unit
+    )
     return locate_features(table.names, [feature]).places[0]
 
 

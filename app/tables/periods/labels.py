@@ -16,8 +16,8 @@ from app.tables.periods.calendar import FIRST_MONDAY, WEEKS_IN_YEAR, Calendar, N
 from app.tables.vocabulary import SEASONS
 
 MONTHS = [month.title() for month in vocabulary.MONTHS]
-_NUMERALS = "一二三四五六七八九"
-ORDINALS = {numeral: place for place, numeral in enumerate(_NUMERALS)} | {"上": 0, "下": 1}
+NUMERALS = "一二三四五六七八九"
+ORDINALS = {numeral: place for place, numeral in enumerate(NUMERALS)} | {"上": 0, "下": 1}
 MAX_TERMS = 6
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?", re.ASCII)
@@ -27,10 +27,8 @@ _COMPACT_PART = re.compile(r"((?:19|20)\d\d)([1-4]|0[1-9]|1[0-2])", re.ASCII)
 _INTEGER = re.compile(r"-?\d{1,14}", re.ASCII)
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)", re.ASCII)
 _SCHOOL_YEAR = re.compile(r"(?<!\d)(\d{4})( ?[-/~至] ?)(\d{4}|\d\d)(?!\d)", re.ASCII)
-_WORDS = "|".join([*MONTHS, "Sept", *(month[:3] for month in MONTHS), *SEASONS, *ORDINALS])
-_PART = re.compile(rf"\d{{1,9}}|(?<![a-z])(?:{_WORDS})(?![a-z])", re.ASCII | re.IGNORECASE)
-# Where nothing else tells two labels of a year apart: 2013B and 2013J.
-_LETTER = re.compile(r"(?<![a-z])[a-z](?![a-z])", re.ASCII | re.IGNORECASE)
+PART_NAMES = "|".join([*MONTHS, "Sept", *(month[:3] for month in MONTHS), *SEASONS, *ORDINALS])
+_PART = re.compile(rf"\d{{1,9}}|(?<![a-z])(?:{PART_NAMES})(?![a-z])", re.ASCII | re.IGNORECASE)
 _QUARTER = re.compile(r"(?<![a-z])q ?\{part|quarter|季度", re.IGNORECASE)
 _DASHES = str.maketrans("–—−", "---")
 
@@ -74,27 +72,7 @@ def split_labels(labels: Sequence[str]) -> list[PeriodLabel]:
     # 2011-12 is a school year only where no label has a month that says otherwise.
     spans = [match for text in texts if (match := _SCHOOL_YEAR.search(text))]
     school_years = 2 * sum(map(_is_one_year, spans)) > len(spans)
-    written = [_split(text, school_years, _PART) for text in texts]
-    if all(one.year and not one.part for one in written):
-        lettered = [_split(text, school_years, _LETTER) for text in texts]
-        if all(one.part for one in lettered) and len({one.part for one in lettered}) > 1:
-            return lettered
-    return written
-
-
-def places_in_year(written: Sequence[PeriodLabel]) -> list[int] | None:
-    """Where each label's part comes among the others; None if they are of different kinds."""
-    parts = [one.part or "0" for one in written]
-    if len(set(map(_kind, parts))) > 1:
-        return None
-    if parts[0].isdigit():
-        return list(map(int, parts))
-    return _named_parts(parts, written[0].template)[2]
-
-
-def numbers_in(label: str) -> list[int]:
-    parts = _PART.findall(_plain(label))
-    return [int(p) if p.isdigit() else ORDINALS[p] for p in parts if p.isdigit() or p in ORDINALS]
+    return [_split(text, school_years) for text in texts]
 
 
 def _plain(label: str) -> str:
@@ -114,7 +92,7 @@ def _is_one_year(span: re.Match[str]) -> bool:
     return str(int(span[1]) + 1).endswith(span[3])
 
 
-def _split(text: str, school_years: bool, parts: re.Pattern[str]) -> PeriodLabel:
+def _split(text: str, school_years: bool) -> PeriodLabel:
     """Replace the year, and one other number or name, by the fields of a template."""
     template = text.replace("{", "{{").replace("}", "}}")
     year = None
@@ -123,8 +101,8 @@ def _split(text: str, school_years: bool, parts: re.Pattern[str]) -> PeriodLabel
         year, template = int(found[1]), template.replace(found[0], "{year}" + found[2] + end, 1)
     elif found := _YEAR.search(template):
         year, template = int(found[0]), _YEAR.sub("{year}", template, count=1)
-    part = parts.search(template)
-    return PeriodLabel(parts.sub("{part}", template, count=1), year, part[0] if part else None)
+    part = _PART.search(template)
+    return PeriodLabel(_PART.sub("{part}", template, count=1), year, part[0] if part else None)
 
 
 def _from_written(
@@ -163,9 +141,9 @@ def _from_written(
 
 
 def _kind(part: str | None) -> int:
-    """Digits, a season, an ordinal, a letter or a month's name."""
+    """Digits, a season, an ordinal or a month's name."""
     key = match_key(part or "0")
-    return [key.isdigit(), key in SEASONS, key in ORDINALS, len(key) == 1, True].index(True)
+    return [key.isdigit(), key in SEASONS, key in ORDINALS, True].index(True)
 
 
 def _numbered_parts(
@@ -196,11 +174,11 @@ def _named_parts(parts: list[str], template: str) -> tuple[Unit, list[str], list
         places = [ORDINALS[key] for key in keys]
         if _QUARTER.search(template):
             return "quarter", list("一二三四"), places
-        terms = "上下" if keys[0] in "上下" else _NUMERALS[: max(*places, 1) + 1]
+        terms = "上下" if keys[0] in "上下" else NUMERALS[: max(*places, 1) + 1]
         return "term", list(terms), places
-    if keys[0] in SEASONS or len(keys[0]) == 1:
+    if keys[0] in SEASONS:
         shift = 1 if "{next_" in template else 0
-        ranks = [(SEASONS[key] + shift) % 4 if key in SEASONS else ord(key) for key in keys]
+        ranks = [(SEASONS[key] + shift) % 4 for key in keys]
         names = dict(sorted(zip(ranks, parts, strict=True)))
         return "term", list(names.values()), [list(names).index(rank) for rank in ranks]
     short = [month[:3] for month in MONTHS]

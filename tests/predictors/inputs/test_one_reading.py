@@ -13,7 +13,7 @@ from app.infra.errors import InvalidInputError
 from app.predictors.artifact import Artifact
 from app.predictors.inference.scoring import score_table
 from app.predictors.inputs.alignment import locate_in_table
-from app.predictors.inputs.extraction import read_codes
+from app.predictors.inputs.extraction import read_actual, read_codes
 from app.predictors.inputs.features import KINDS, UNSEEN
 from app.predictors.quality.evaluation import evaluate
 from app.predictors.training.fitting import fit_predictor
@@ -161,3 +161,33 @@ def test_each_kind_comes_back_from_its_stored_form(trained):
 
     assert features == trained.report.features
     assert {type(each) for each in features} == set(KINDS)
+
+
+@pytest.mark.parametrize(("mark", "other"), [(",", "."), (".", ",")])
+def test_three_decimals_among_small_numbers_are_never_thousands(tmp_path, mark, other):
+    rows = [
+        [f"{2 + n / 20:.2f}".replace(".", mark), f"{1 + n / 16:.2f}".replace(".", mark)]
+        for n in range(30)
+    ]
+    table = file_of(tmp_path, [["gpa", "final"], *rows], ";")
+    predictor = load(fit_predictor(table, TrainingSpec(target="final", algorithm="linear")))
+    later = file_of(tmp_path, [["gpa", "final"], *[[f"3{other}125", f"2{other}750"]] * 3], ",")
+    meant = [3.125] if other == "." else None
+
+    codes, faults = read_codes(later, locate_in_table(later.names, predictor.features).places)
+
+    assert codes_or_none(partial(predictor.reader.read, [{"gpa": f"3{other}125"}])) == meant
+    assert (None if faults else codes[0].tolist()) == meant
+    np.testing.assert_equal(
+        read_actual(later, predictor.target, "final")[0], 2.75 if meant else NAN
+    )
+    assert predictor.reader.read([{"gpa": f"3{mark}125"}]).tolist() == [[3.125]]
+
+
+def test_stacked_datasets_keep_the_numbers_that_each_was_read_with(tmp_path):
+    guessed = file_of(tmp_path, [["fees", "x"], ["40,500", 1], ["41,000", 2]], ",")
+    german = file_of(tmp_path, [["fees", "x"], ["39.500,5", 1], ["38.000", 2]], ";")
+
+    numbers, faults = stack([guessed, german]).numbers("fees")
+
+    assert (numbers.tolist(), faults) == ([40500, 41000, 39500.5, 38000], {})
