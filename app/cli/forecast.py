@@ -136,11 +136,7 @@ def _say_forecasts(forecasts: list[Document], coverage: float) -> None:
         say_table(
             ("Period", "Forecast", f"{coverage * 100:g}% range"),
             (
-                (
-                    period,
-                    figure(value),
-                    f"{figure(low)} to {figure(high)}",
-                )
+                (period, figure(value), f"{figure(low)} to {figure(high)}")
                 for period, value, low, high in zip(*parts, strict=True)
             ),
         )

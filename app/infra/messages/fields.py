@@ -2,13 +2,7 @@
 
 from typing import Annotated, Any, NotRequired
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    InstanceOf,
-    PlainSerializer,
-    WithJsonSchema,
-)
+from pydantic import BeforeValidator, Field, InstanceOf, PlainSerializer, WithJsonSchema
 
 # Pydantic needs this TypedDict before Python 3.12.
 from typing_extensions import TypedDict

@@ -10,13 +10,6 @@ from app.services.gradebooks.write_back import WRITE_BACK
 from app.services.jobs.kinds import JobKind
 from app.services.training.job import TRAINING
 
-KINDS: tuple[JobKind[Any, Any], ...] = (
-    TRAINING,
-    BATCH,
-    EVALUATION,
-    PULL,
-    WRITE_BACK,
-    ERASURE,
-)
+KINDS: tuple[JobKind[Any, Any], ...] = (TRAINING, BATCH, EVALUATION, PULL, WRITE_BACK, ERASURE)
 
 PRELOAD = ("app.server.worker.runner", __name__, *(name for kind in KINDS for name in kind.preload))

@@ -78,12 +78,7 @@ def _result(summary: Summary) -> Markup:
 
 def _metrics(version: Version, summary: Summary) -> Markup:
     rows = (
-        (
-            joined([m.label, tag("small", m.meaning)]),
-            tag("strong", m.value),
-            m.interval,
-            m.baseline,
-        )
+        (joined([m.label, tag("small", m.meaning)]), tag("strong", m.value), m.interval, m.baseline)
         for m in summary.measures
     )
     test = phrase("card.test", p_value=version.p_value)

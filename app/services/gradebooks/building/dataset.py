@@ -42,9 +42,7 @@ def build_table(
     rows = timing.with_standing(rows, marks, present, today)
     never_set = pl.col("item").is_null() & pl.col("is_finished")
     notices = scope.notices + classes_notice(
-        "classes_without_target",
-        rows.filter(never_set)["class"].n_unique(),
-        target=scope.target,
+        "classes_without_target", rows.filter(never_set)["class"].n_unique(), target=scope.target
     )
     rows = rows.filter(~never_set).with_row_index("index")
     if rows.is_empty():

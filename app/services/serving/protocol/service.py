@@ -11,11 +11,7 @@ from app.services.registry.cache import LoadedVersion
 from app.services.serving.limits import check_bulk, checked_row_count
 from app.services.serving.offloading import ROW_COST
 from app.services.serving.protocol.inputs import count_rows, read_codes
-from app.services.serving.protocol.outputs import (
-    cells_of,
-    describe_outputs,
-    warnings_of,
-)
+from app.services.serving.protocol.outputs import cells_of, describe_outputs, warnings_of
 from app.services.serving.protocol.schemas import InferenceParameters, InferenceRequest
 from app.services.serving.protocol.tensors import to_binary
 
