@@ -4,12 +4,35 @@ import hashlib
 from collections.abc import Callable, Mapping
 from typing import IO
 
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel
+
 from app.infra.database.connection import Database
 from app.services.access.idempotency import IdempotentRequest
 from app.services.datasets import service
+from app.services.datasets.parsing import parse_in_child
 from app.services.datasets.revisions import require_unchanged
-from app.services.datasets.schemas import Dataset
+from app.services.datasets.schemas import Dataset, UploadForm
 from app.services.datasets.stored import StoredTable
+
+
+async def store_upload(
+    request: Request,
+    idempotency: IdempotentRequest,
+    form: UploadForm,
+    parse_file: Callable[..., StoredTable],
+    options: BaseModel,
+) -> Dataset:
+    """`parse_file(path, settings, options)` reads the form's file, in a child."""
+    state, file = request.app.state, form.file.file
+
+    def parse() -> tuple[str, StoredTable]:
+        return form.dataset_name(), parse_in_child(parse_file, file, state.settings, options)
+
+    idempotency = idempotency.of(form.name, options.model_dump(mode="json"))
+    async with state.parsers:
+        return await run_in_threadpool(store_once, state.database, idempotency, parse, file)
 
 
 def store_once(

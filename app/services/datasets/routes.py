@@ -10,11 +10,11 @@ from app.infra.web.state import AppDatabase, AppSettings
 from app.services.access.guard import CurrentCaller, guarded_router, requires
 from app.services.access.idempotency import CurrentIdempotency
 from app.services.datasets import service
-from app.services.datasets.intake import store_once
+from app.services.datasets.intake import store_once, store_upload
 from app.services.datasets.parsing import parse_file, parse_in_child, parse_rows
 from app.services.datasets.schemas import Dataset, DatasetPage, FileUpload, RowPage, RowsRequest
-from app.services.datasets.stored import StoredTable
 from app.services.events.service import record_event
+from app.tables.options import ReadOptions
 
 router = guarded_router("Datasets")
 
@@ -26,22 +26,13 @@ DatasetId = Annotated[str, Path(description="The `id` that the upload returned."
 async def upload_dataset(
     request: Request,
     form: Annotated[FileUpload, Form(media_type="multipart/form-data")],
-    database: AppDatabase,
-    settings: AppSettings,
     idempotency: CurrentIdempotency,
 ) -> Dataset:
     """Send a file as it was saved. `notices` says what was left out or read as missing.
 
     Only the typed table is stored, never the file.
     """
-    name, options = form.dataset_name(), form.options()
-
-    def parse() -> tuple[str, StoredTable]:
-        return name, parse_in_child(parse_file, form.file.file, settings, options)
-
-    idempotency = idempotency.of(form.name, options.model_dump(mode="json"))
-    async with request.app.state.parsers:
-        return await run_in_threadpool(store_once, database, idempotency, parse, form.file.file)
+    return await store_upload(request, idempotency, form, parse_file, form.options(ReadOptions))
 
 
 @router.post("/v1/datasets/from-rows", status_code=201)

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any, get_origin
+from typing import Any, TypeVar, get_origin
 
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
@@ -12,6 +12,8 @@ from app.infra.web.schemas import Label, RequestBody, Row, View
 from app.services.datasets.example import example_rows
 from app.tables.columns import Column, ColumnType
 from app.tables.options import ReadOptions, Source
+
+Options = TypeVar("Options", bound=BaseModel)
 
 _JSON_OPENINGS: dict[object, str] = {dict: "{", list: "["}
 
@@ -61,14 +63,14 @@ class UploadForm(BaseModel):
         printable = "".join(filter(str.isprintable, self.file.filename or ""))
         return self.name or printable[:200].strip() or "table"
 
+    def options(self, kind: type[Options]) -> Options:
+        return kind(**{name: getattr(self, name) for name in kind.model_fields})
+
 
 class FileUpload(UploadForm, ReadOptions):
     """An ordinary file needs no options."""
 
     file: UploadFile = Field(description="CSV, TSV, XLSX, XLS, ODS, Parquet or an HTML table.")
-
-    def options(self) -> ReadOptions:
-        return ReadOptions(**{name: getattr(self, name) for name in ReadOptions.model_fields})
 
 
 class RowsRequest(RequestBody):

@@ -1,7 +1,6 @@
 from typing import Annotated
 
 from fastapi import Form, Path, Request
-from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -10,12 +9,12 @@ from app.infra.web.state import AppDatabase, AppSettings
 from app.services.access.guard import CurrentCaller, guarded_router, requires
 from app.services.access.idempotency import CurrentIdempotency
 from app.services.datasets import service as datasets
-from app.services.datasets.intake import store_once
-from app.services.datasets.parsing import parse_in_child
+from app.services.datasets.intake import store_once, store_upload
 from app.services.datasets.routes import DatasetId
 from app.services.datasets.schemas import Dataset
 from app.services.datasets.stored import StoredTable
 from app.services.gradebooks import connections, write_back
+from app.services.gradebooks.options import GradebookOptions
 from app.services.gradebooks.parsing import check_is_gradebook, parse_bundle, rows_to_predict
 from app.services.gradebooks.pull import PULL
 from app.services.gradebooks.records import ConnectionRecord
@@ -42,22 +41,15 @@ ConnectionId = Annotated[str, Path(description="The connection's `id`.")]
 async def create_dataset_from_oneroster(
     request: Request,
     form: Annotated[BundleUpload, Form(media_type="multipart/form-data")],
-    database: AppDatabase,
-    settings: AppSettings,
     idempotency: CurrentIdempotency,
 ) -> Dataset:
     """One row per student and class, with what was known of them before the target was due.
 
     Names, contact details and passwords are not stored, and nor is the file.
     """
-    name, options = form.dataset_name(), form.options()
-
-    def parse() -> tuple[str, StoredTable]:
-        return name, parse_in_child(parse_bundle, form.file.file, settings, options)
-
-    idempotency = idempotency.of(form.name, options.model_dump(mode="json"))
-    async with request.app.state.parsers:
-        return await run_in_threadpool(store_once, database, idempotency, parse, form.file.file)
+    return await store_upload(
+        request, idempotency, form, parse_bundle, form.options(GradebookOptions)
+    )
 
 
 @router.post("/v1/datasets/{id}/to-predict", status_code=201)

@@ -20,10 +20,6 @@ class BundleUpload(UploadForm, GradebookOptions):
 
     file: UploadFile = Field(description="A OneRoster 1.1 or 1.2 bulk CSV bundle, as a zip.")
 
-    def options(self) -> GradebookOptions:
-        fields = GradebookOptions.model_fields
-        return GradebookOptions(**{name: getattr(self, name) for name in fields})
-
 
 class ConnectionSettings(BaseModel):
     """All that is stored about a SIS, apart from the secret."""
