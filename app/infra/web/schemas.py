@@ -20,6 +20,11 @@ ModelName = Annotated[
 Row = Annotated[InstanceOf[dict[str, Any]], Field(description="Cells by column name.")]
 
 
+def with_example(example: dict[str, Any]) -> ConfigDict:
+    """The `model_config` of a body that Swagger UI fills in with this."""
+    return ConfigDict(json_schema_extra={"examples": [example]})
+
+
 class RequestBody(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 

@@ -1,19 +1,17 @@
 from datetime import UTC, datetime
 from typing import Self
 
-from pydantic import AwareDatetime, ConfigDict, Field, model_validator
+from pydantic import AwareDatetime, Field, model_validator
 
 from app.infra.database.records import now
 from app.infra.messages.wording import phrase
 from app.infra.web.paging import Page
-from app.infra.web.schemas import Label, ModelName, RequestBody, View
+from app.infra.web.schemas import Label, ModelName, RequestBody, View, with_example
 from app.services.access.callers import Role
 
 
 class KeyRequest(RequestBody):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"name": "school portal", "role": "predict"}]}
-    )
+    model_config = with_example({"name": "school portal", "role": "predict"})
 
     name: Label = Field(description="Who or what the key is for.")
     role: Role = Field(description="Each role may do all that the one before it may.")

@@ -1,10 +1,10 @@
 from typing import Any, Literal, NotRequired
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.infra.messages.fields import Notice
-from app.infra.web.schemas import Label, RequestBody, View
+from app.infra.web.schemas import Label, RequestBody, View, with_example
 from app.predictors.inference.prediction import Interval
 from app.predictors.inference.predictor import DEFAULT_COVERAGE
 from app.services.registry.aliases import PRODUCTION
@@ -15,9 +15,7 @@ Order = Literal["input", "risk"]
 
 
 class BatchRequest(RequestBody):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"dataset": "DATASET_ID", "explain": True}]}
-    )
+    model_config = with_example({"dataset": "DATASET_ID", "explain": True})
 
     dataset: Label = Field(description="The id of the rows to score.")
     version: VersionReference = Field(PRODUCTION, description="As it stands when this is sent.")

@@ -8,7 +8,7 @@ from app.infra.messages.fields import Notices
 from app.infra.messages.message import Message
 from app.infra.web.bodies import parse_options
 from app.infra.web.paging import Page
-from app.infra.web.schemas import Label, RequestBody, Row, View
+from app.infra.web.schemas import Label, RequestBody, Row, View, with_example
 from app.services.datasets.example import example_rows
 from app.tables.columns import Column, ColumnType
 from app.tables.options import ReadOptions, Source
@@ -74,9 +74,7 @@ class FileUpload(UploadForm, ReadOptions):
 
 
 class RowsRequest(RequestBody):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"name": "synthetic students", "rows": example_rows()}]}
-    )
+    model_config = with_example({"name": "synthetic students", "rows": example_rows()})
 
     name: Label = "rows"
     rows: list[Row]

@@ -1,17 +1,15 @@
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, field_validator
+from pydantic import BaseModel, Field, StrictInt, field_validator
 
 from app.infra.messages.fields import Notices, Sentence
 from app.infra.messages.wording import phrase
-from app.infra.web.schemas import Label, RequestBody, View
+from app.infra.web.schemas import Label, RequestBody, View, with_example
 from app.tables.cells import read_label
 
 
 class PersonRequest(RequestBody):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"person": "0007", "columns": ["student_id"]}]}
-    )
+    model_config = with_example({"person": "0007", "columns": ["student_id"]})
 
     person: Label | StrictInt = Field(
         description="The person's id. Case and spacing don't count; leading zeros do."
@@ -29,11 +27,7 @@ class PersonRequest(RequestBody):
 
 
 class ErasureRequest(PersonRequest):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [{"person": "0007", "columns": ["student_id"], "dry_run": True}]
-        }
-    )
+    model_config = with_example({"person": "0007", "columns": ["student_id"], "dry_run": True})
 
     dry_run: bool = Field(False, description="Only report what would be done.")
 

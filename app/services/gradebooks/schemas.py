@@ -2,11 +2,11 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import UploadFile
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, StringConstraints
+from pydantic import BaseModel, Field, SecretStr, StringConstraints
 
 from app.infra.messages.fields import Notices, Sentence
 from app.infra.web.paging import Page
-from app.infra.web.schemas import Label, RequestBody, View
+from app.infra.web.schemas import Label, RequestBody, View, with_example
 from app.services.datasets.schemas import UploadForm
 from app.services.gradebooks.options import GradebookOptions
 
@@ -51,17 +51,13 @@ class ConnectionSettings(BaseModel):
 
 
 class ConnectionRequest(RequestBody, ConnectionSettings):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "name": "district SIS",
-                    "base_url": "https://sis.example.org",
-                    "token_url": "https://sis.example.org/oauth/token",
-                    "client_id": "scorecast",
-                    "client_secret": "CLIENT_SECRET",
-                }
-            ]
+    model_config = with_example(
+        {
+            "name": "district SIS",
+            "base_url": "https://sis.example.org",
+            "token_url": "https://sis.example.org/oauth/token",
+            "client_id": "scorecast",
+            "client_secret": "CLIENT_SECRET",
         }
     )
 
@@ -80,11 +76,7 @@ class ConnectionPage(Page[Connection]):
 
 
 class PullRequest(RequestBody, GradebookOptions):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [{"target": "Final exam", "course": ["English"], "as_of": "now"}]
-        }
-    )
+    model_config = with_example({"target": "Final exam", "course": ["English"], "as_of": "now"})
 
     name: Label | None = Field(None, description="The dataset's. By default, the connection's.")
 
@@ -94,7 +86,7 @@ class PullArguments(PullRequest):
 
 
 class WriteBackRequest(RequestBody):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"batch": "JOB_ID"}]})
+    model_config = with_example({"batch": "JOB_ID"})
 
     batch: Label = Field(description="The id of a batch prediction's job, on a OneRoster dataset.")
     dry_run: bool = Field(True, description="Only report what would be written.")

@@ -2,10 +2,10 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Path, Query
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from app.infra.web.paging import Page
-from app.infra.web.schemas import Label, RequestBody, View
+from app.infra.web.schemas import Label, RequestBody, View, with_example
 from app.predictors.forecasts.report import ForecastReport
 from app.predictors.inputs.features import Feature
 from app.predictors.quality.report import Exclusion, ModelReport
@@ -78,7 +78,7 @@ class Curves(View):
 
 
 class AliasRequest(RequestBody):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"version": 1}]})
+    model_config = with_example({"version": 1})
 
     version: int = Field(ge=1, le=MAX_VERSION, strict=True)
 

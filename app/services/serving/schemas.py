@@ -1,8 +1,8 @@
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from app.infra.web.schemas import RequestBody, Row, View
+from app.infra.web.schemas import RequestBody, Row, View, with_example
 from app.predictors.inference.prediction import Prediction
 from app.predictors.inference.predictor import DEFAULT_COVERAGE
 
@@ -27,9 +27,7 @@ class PredictionOptions(RequestBody):
 
 
 class PredictionRequest(PredictionOptions):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"rows": [EXAMPLE_ROW], "coverage": 0.9, "explain": True}]}
-    )
+    model_config = with_example({"rows": [EXAMPLE_ROW], "coverage": 0.9, "explain": True})
 
     rows: list[Row] = Field(
         min_length=1,

@@ -2,24 +2,19 @@ from functools import reduce
 from operator import or_
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
+from pydantic import BeforeValidator, Field, JsonValue
 
 from app.engine.ensemble import AUTO, params_model
 from app.engine.estimators.catalog import ESTIMATORS
 from app.engine.forecast.params import PARAMS as FORECAST_PARAMS
-from app.infra.web.schemas import Label, ModelName
+from app.infra.web.schemas import Label, ModelName, with_example
 from app.predictors.forecasts.spec import ForecastSpec
 from app.predictors.inputs.target import Task
 from app.predictors.training.spec import TrainingSpec
 
 MAX_STACKED = 200
 
-_EXAMPLE: JsonValue = {
-    "model": "maths",
-    "dataset": "DATASET_ID",
-    "target": "final",
-    "id_column": "student_id",
-}
+_EXAMPLE = {"model": "maths", "dataset": "DATASET_ID", "target": "final", "id_column": "student_id"}
 _ALGORITHMS: list[JsonValue] = list(dict.fromkeys([AUTO, *ESTIMATORS, *FORECAST_PARAMS]))
 # For OpenAPI only: which of these applies is known once the task and the recipe are.
 _ANY_PARAMS = reduce(or_, [*map(params_model, [AUTO, *ESTIMATORS]), *FORECAST_PARAMS.values()])
@@ -28,7 +23,7 @@ _ANY_PARAMS = reduce(or_, [*map(params_model, [AUTO, *ESTIMATORS]), *FORECAST_PA
 class TrainingRequest(TrainingSpec, ForecastSpec):
     """Only `model`, `dataset` and `target` are needed; a recipe knows its own target."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
+    model_config = with_example(_EXAMPLE)
 
     model: ModelName
     dataset: Label | Annotated[list[Label], Field(min_length=1, max_length=MAX_STACKED)] = Field(

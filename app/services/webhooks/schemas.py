@@ -1,11 +1,11 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from app.infra.messages.fields import Sentence
 from app.infra.web.paging import Page
-from app.infra.web.schemas import Label, ModelName, RequestBody, View
+from app.infra.web.schemas import Label, ModelName, RequestBody, View, with_example
 
 EventType = Literal[
     "job.queued",
@@ -31,10 +31,8 @@ ModelNames = Annotated[
 
 
 class WebhookRequest(RequestBody):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [{"url": "https://portal.example/scorecast", "events": ["alias.moved"]}]
-        }
+    model_config = with_example(
+        {"url": "https://portal.example/scorecast", "events": ["alias.moved"]}
     )
 
     url: Url
@@ -48,7 +46,7 @@ class WebhookRequest(RequestBody):
 class WebhookChange(RequestBody):
     """An absent field stays as it is. `null` clears `name` and `models`, and changes no other."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"enabled": False}]})
+    model_config = with_example({"enabled": False})
 
     url: Url | None = None
     name: Label | None = None

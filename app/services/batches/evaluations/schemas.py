@@ -1,13 +1,13 @@
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from app.infra.web.schemas import Label, RequestBody
+from app.infra.web.schemas import Label, RequestBody, with_example
 from app.services.registry.schemas import HeaderMapping, VersionReference
 
 MAX_VERSIONS = 20
 
 
 class EvaluationRequest(RequestBody):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": "DATASET_ID"}]})
+    model_config = with_example({"dataset": "DATASET_ID"})
 
     dataset: Label = Field(description="The id of new rows that have the target filled in.")
     versions: list[VersionReference] | None = Field(

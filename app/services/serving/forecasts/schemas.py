@@ -1,17 +1,18 @@
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import ConfigDict, Field, StrictInt
+from pydantic import Field, StrictInt
 
 from app.engine.forecast.params import MAX_HORIZON, MAX_POINTS
-from app.infra.web.schemas import Label, RequestBody, View
+from app.infra.web.schemas import Label, RequestBody, View, with_example
 from app.predictors.forecasts.answers import SeriesForecast
 from app.predictors.forecasts.spec import MethodChoice
+from app.services.serving.schemas import Coverage
 
 Name = Annotated[StrictInt, Field(gt=-(2**63), lt=2**63)] | Label
 # Not strict, since a data frame often holds a year as 2023.0.
 Period = Annotated[int, Field(gt=-(2**63), lt=2**63)] | Label
 
-_EXAMPLE: dict[str, Any] = {
+_EXAMPLE = {
     "series": [
         {
             "id": "enrolment",
@@ -25,9 +26,7 @@ _EXAMPLE: dict[str, Any] = {
 
 class ForecastOptions(RequestBody):
     horizon: int = Field(ge=1, le=MAX_HORIZON, strict=True, description="Periods to forecast.")
-    coverage: float = Field(
-        0.9, gt=0, lt=1, description="The share of true values that should fall in their intervals."
-    )
+    coverage: Coverage = 0.9
 
 
 class SentSeries(RequestBody):
@@ -43,7 +42,7 @@ class SentSeries(RequestBody):
 
 
 class PastedText(RequestBody):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "2023;412\n2024;431,5"}]})
+    model_config = with_example({"text": "2023;412\n2024;431,5"})
 
     text: str = Field(
         max_length=40 * MAX_POINTS, description="Values alone, or each with its period before it."
@@ -56,13 +55,13 @@ class PastedSeries(View):
 
 
 class ForecastRequest(MethodChoice, ForecastOptions):
-    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
+    model_config = with_example(_EXAMPLE)
 
     series: list[SentSeries] = Field(min_length=1, fail_fast=True)
 
 
 class VersionForecastRequest(ForecastOptions):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"horizon": 3, "coverage": 0.9}]})
+    model_config = with_example({"horizon": 3, "coverage": 0.9})
 
     series: list[Name] | None = Field(
         None, min_length=1, fail_fast=True, description="The ids to forecast; by default all."
