@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Depends, Query
 from pydantic import Field
@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from app.infra.web.schemas import View
 
 Item = TypeVar("Item")
+SomePage = TypeVar("SomePage", bound="Page[Any]")
 
 
 class Page(View, Generic[Item]):
@@ -28,6 +29,11 @@ class Window:
         """This page of an ordered query, and the total."""
         total = db.scalars(select(func.count()).select_from(query.order_by(None).subquery())).one()
         return db.scalars(query.limit(self.limit).offset(self.offset)).all(), total
+
+    def page(self, db: Session, query: Select[Any], kind: type[SomePage]) -> SomePage:
+        """The same as a response body, for items that are read straight from their records."""
+        items, total = self.of(db, query)
+        return kind.model_validate({"items": items, "total": total})
 
 
 async def _window(

@@ -1,6 +1,6 @@
 """How a route gets at what the process set up when it started."""
 
-from typing import Annotated, cast
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
@@ -8,14 +8,13 @@ from app.infra.database.connection import Database
 from app.infra.settings import Settings
 
 
-# These are coroutines because FastAPI would send a plain function to a thread.
-async def _database(request: Request) -> Database:
-    return cast(Database, request.app.state.database)
+def from_state(name: str) -> Any:
+    # A coroutine, because FastAPI would send a plain function to a thread.
+    async def get(request: Request) -> Any:
+        return getattr(request.app.state, name)
+
+    return Depends(get)
 
 
-async def _settings(request: Request) -> Settings:
-    return cast(Settings, request.app.state.settings)
-
-
-AppDatabase = Annotated[Database, Depends(_database)]
-AppSettings = Annotated[Settings, Depends(_settings)]
+AppDatabase = Annotated[Database, from_state("database")]
+AppSettings = Annotated[Settings, from_state("settings")]

@@ -28,8 +28,7 @@ def create_key(body: KeyRequest, database: AppDatabase, caller: CurrentCaller) -
 def list_keys(database: AppDatabase, window: PageWindow) -> KeyPage:
     """Newest first, with those that have expired or been revoked."""
     with database.read() as db:
-        keys, total = window.of(db, select(KeyRecord).order_by(KeyRecord.created_at.desc()))
-        return KeyPage.model_validate({"items": keys, "total": total})
+        return window.page(db, select(KeyRecord).order_by(KeyRecord.created_at.desc()), KeyPage)
 
 
 @router.get("/v1/keys/current")

@@ -54,8 +54,7 @@ async def create_dataset_from_rows(
 def list_datasets(database: AppDatabase, caller: CurrentCaller, window: PageWindow) -> DatasetPage:
     """Newest first."""
     with database.read() as db:
-        datasets, total = window.of(db, service.listed_datasets(caller))
-        return DatasetPage.model_validate({"items": datasets, "total": total})
+        return window.page(db, service.listed_datasets(caller), DatasetPage)
 
 
 @router.get("/v1/datasets/{id}")

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, query_expression
 
 from app.infra.database.records import Record, now
 
@@ -17,3 +17,5 @@ class EventRecord(Record):
     type: Mapped[str] = mapped_column(index=True)
     key_id: Mapped[str | None]
     data: Mapped[dict[str, Any]]
+    # Not stored: the audit log's query fills it in.
+    key_name: Mapped[str | None] = query_expression()

@@ -1,10 +1,9 @@
 """Accepts jobs: a job's record and its place in the DBOS queue are written together."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 from dbos import DBOSClient, DBOSPortableJSONSerializer, WorkflowSerializationFormat
-from fastapi import Depends, Request
 from pydantic import BaseModel
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -12,6 +11,7 @@ from sqlalchemy.orm import Session
 from app.infra.database.connection import Database
 from app.infra.errors import BusyError
 from app.infra.settings import Settings
+from app.infra.web.state import from_state
 from app.services.access.idempotency import IdempotentRequest
 from app.services.events.service import record_event
 from app.services.jobs.kinds import JobKind
@@ -85,8 +85,4 @@ class JobQueue:
         record_event(db, "job.queued", by=job.key_id, job=job.id, kind=job.kind, model=job.model)
 
 
-async def _queue(request: Request) -> JobQueue:
-    return cast(JobQueue, request.app.state.queue)
-
-
-AppQueue = Annotated[JobQueue, Depends(_queue)]
+AppQueue = Annotated[JobQueue, from_state("queue")]

@@ -37,8 +37,7 @@ def list_jobs(
     if model is not None:
         query = query.where(JobRecord.model == model)
     with database.read() as db:
-        jobs, total = window.of(db, query)
-        return JobPage.model_validate({"items": jobs, "total": total})
+        return window.page(db, query, JobPage)
 
 
 @router.get("/v1/jobs/{id}")

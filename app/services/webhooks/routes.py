@@ -45,8 +45,7 @@ def list_webhooks(database: AppDatabase, window: PageWindow) -> WebhookPage:
     """Newest first."""
     query = select(WebhookRecord).order_by(WebhookRecord.created_at.desc(), WebhookRecord.id)
     with database.read() as db:
-        webhooks, total = window.of(db, query)
-        return WebhookPage.model_validate({"items": webhooks, "total": total})
+        return window.page(db, query, WebhookPage)
 
 
 @router.get("/v1/webhooks/{id}")
@@ -113,8 +112,7 @@ def list_deliveries(
         query = query.where(DeliveryRecord.status == status)
     with database.read() as db:
         service.get_webhook(db, id)
-        deliveries, total = window.of(db, query)
-        return DeliveryPage.model_validate({"items": deliveries, "total": total})
+        return window.page(db, query, DeliveryPage)
 
 
 @router.post("/v1/webhooks/{id}/deliveries/{delivery}/redeliver", status_code=202)

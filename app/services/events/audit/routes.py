@@ -4,13 +4,14 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import AfterValidator
 from sqlalchemy import or_, select
+from sqlalchemy.orm import with_expression
 
 from app.infra.messages.wording import phrase
 from app.infra.web.paging import PageWindow
 from app.infra.web.state import AppDatabase
 from app.services.access.guard import guarded_router, requires
 from app.services.access.records import KeyRecord
-from app.services.events.audit.schemas import AuditEntry, AuditPage
+from app.services.events.audit.schemas import AuditPage
 from app.services.events.records import EventRecord
 
 router = guarded_router("Audit")
@@ -39,7 +40,8 @@ def list_audit_entries(
     until: Annotated[Moment | None, Query(description="Before this time.")] = None,
 ) -> AuditPage:
     """Who changed or downloaded what, newest first. Entries outlive the things that they name."""
-    query = select(EventRecord).order_by(EventRecord.id.desc())
+    key_name = select(KeyRecord.name).where(KeyRecord.id == EventRecord.key_id).scalar_subquery()
+    query = select(EventRecord).options(with_expression(EventRecord.key_name, key_name))
     if type is not None:
         in_family = EventRecord.type.startswith(f"{type}.", autoescape=True)
         query = query.where(or_(EventRecord.type == type, in_family))
@@ -53,18 +55,4 @@ def list_audit_entries(
     if until is not None:
         query = query.where(EventRecord.at < until)
     with database.read() as db:
-        events, total = window.of(db, query)
-        keys = select(KeyRecord).where(KeyRecord.id.in_({event.key_id for event in events}))
-        names: dict[str | None, str] = {key.id: key.name for key in db.scalars(keys)}
-        entries = [
-            AuditEntry(
-                id=event.id,
-                at=event.at,
-                type=event.type,
-                key_id=event.key_id,
-                key_name=names.get(event.key_id),
-                data=event.data,
-            )
-            for event in events
-        ]
-    return AuditPage(items=entries, total=total)
+        return window.page(db, query.order_by(EventRecord.id.desc()), AuditPage)
