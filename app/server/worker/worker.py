@@ -5,7 +5,7 @@ import threading
 import time
 from contextlib import suppress
 
-from dbos import DBOS, DBOSPortableJSONSerializer, WorkflowSerializationFormat
+from dbos import DBOS, DBOSPortableJSONSerializer
 
 from app.infra.database.connection import Database
 from app.infra.database.records import new_id
@@ -14,7 +14,13 @@ from app.server.worker.heartbeat import Heartbeat
 from app.server.worker.kinds import KINDS
 from app.server.worker.maintenance import QueueMaintenance
 from app.server.worker.runner import JobRunner
-from app.services.jobs.queue import APPLICATION_VERSION, QUEUE, WORKFLOW, dbos_client
+from app.services.jobs.queue import (
+    APPLICATION_VERSION,
+    QUEUE,
+    WORKFLOW,
+    dbos_client,
+    register_workflow,
+)
 from app.services.webhooks.dispatcher import Dispatcher
 
 POLL_SECONDS = 0.2
@@ -54,7 +60,7 @@ class Worker:
                 "log_level": "WARNING",
             }
         )
-        self._register_workflow()
+        register_workflow(WORKFLOW, self._run, self.wake, max_recoveries=MAX_RECOVERIES)
         self._dispatcher.register()
         self._heartbeat.beat()
         # DBOS notices a queue that is registered after its launch only a second later.
@@ -100,22 +106,6 @@ class Worker:
         self._heartbeat.stop()
         self._maintenance.hand_back()
         self._heartbeat.sign_off()
-
-    def _register_workflow(self) -> None:
-        # One step whose only argument is the job's id, so the code can change under a queued job.
-        @DBOS.step(name=f"{WORKFLOW}_step")
-        def step(job_id: str) -> None:
-            self._run(job_id)
-
-        @DBOS.workflow(
-            name=WORKFLOW,
-            max_recovery_attempts=MAX_RECOVERIES,
-            serialization_type=WorkflowSerializationFormat.PORTABLE,
-        )
-        def workflow(job_id: str) -> None:
-            step(job_id)
-            # By then DBOS has freed this job's slot for the next one.
-            threading.Timer(0.02, self.wake).start()
 
     def _run(self, job_id: str) -> None:
         self._running[threading.current_thread()] = job_id

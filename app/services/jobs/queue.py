@@ -1,9 +1,16 @@
 """Accepts jobs: a job's record and its place in the DBOS queue are written together."""
 
+import threading
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from dbos import DBOSClient, DBOSPortableJSONSerializer, WorkflowSerializationFormat
+from dbos import (
+    DBOS,
+    DBOSClient,
+    DBOSPortableJSONSerializer,
+    EnqueueOptions,
+    WorkflowSerializationFormat,
+)
 from pydantic import BaseModel
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -29,6 +36,36 @@ def dbos_client(database: Database) -> DBOSClient:
     return DBOSClient(
         system_database_engine=database.engine, serializer=DBOSPortableJSONSerializer(), lazy=True
     )
+
+
+def enqueue_options(queue: str, workflow: str, workflow_id: str) -> EnqueueOptions:
+    return {
+        "queue_name": queue,
+        "workflow_name": workflow,
+        "workflow_id": workflow_id,
+        "app_version": APPLICATION_VERSION,
+        "serialization_type": WorkflowSerializationFormat.PORTABLE,
+    }
+
+
+def register_workflow(
+    name: str, run: Callable[..., None], wake: Callable[[], object], *, max_recoveries: int | None
+) -> None:
+    """One step whose arguments are only ids and counts, so the code can change under it."""
+
+    @DBOS.step(name=f"{name}_step")
+    def step(*arguments: object) -> None:
+        run(*arguments)
+
+    @DBOS.workflow(
+        name=name,
+        max_recovery_attempts=max_recoveries,
+        serialization_type=WorkflowSerializationFormat.PORTABLE,
+    )
+    def workflow(*arguments: Any) -> None:
+        step(*arguments)
+        # By then DBOS has freed this workflow's slot for the next one.
+        threading.Timer(0.02, wake).start()
 
 
 class JobQueue:
@@ -71,17 +108,7 @@ class JobQueue:
             raise BusyError("queue_full", waiting=waiting)
         db.add(job)
         db.flush()
-        self._client.enqueue_in_transaction(
-            db,
-            {
-                "queue_name": QUEUE,
-                "workflow_name": WORKFLOW,
-                "workflow_id": job.id,
-                "app_version": APPLICATION_VERSION,
-                "serialization_type": WorkflowSerializationFormat.PORTABLE,
-            },
-            job.id,
-        )
+        self._client.enqueue_in_transaction(db, enqueue_options(QUEUE, WORKFLOW, job.id), job.id)
         record_event(db, "job.queued", by=job.key_id, job=job.id, kind=job.kind, model=job.model)
 
 

@@ -3,16 +3,17 @@
 import logging
 import threading
 import time
+from functools import partial
 from http import HTTPStatus
 
-from dbos import DBOS, WorkflowSerializationFormat
+from dbos import DBOS
 from sqlalchemy.orm import Session
 
 from app.infra.database import changes
 from app.infra.database.connection import Database
 from app.infra.database.outages import retry_through_outage
 from app.infra.settings import Settings
-from app.services.jobs.queue import dbos_client
+from app.services.jobs.queue import dbos_client, register_workflow
 from app.services.webhooks import messages, service
 from app.services.webhooks.outbox import QUEUE, WORKFLOW, Outbox
 from app.services.webhooks.records import DeliveryRecord, WebhookRecord
@@ -33,22 +34,9 @@ class Dispatcher:
 
     def register(self) -> None:
         """Call before DBOS is launched."""
-
-        @DBOS.step(name=f"{WORKFLOW}_step")
-        def step(delivery_id: str, earlier_attempts: int) -> None:
-            self._run(delivery_id, earlier_attempts)
-
+        wake = partial(DBOS.wake_queue, QUEUE)
         # A worker may stop any number of times under an attempt without that being its fault.
-        @DBOS.workflow(
-            name=WORKFLOW,
-            max_recovery_attempts=None,
-            serialization_type=WorkflowSerializationFormat.PORTABLE,
-        )
-        def workflow(delivery_id: str, earlier_attempts: int) -> None:
-            step(delivery_id, earlier_attempts)
-            # By then DBOS has freed this webhook's slot for its next attempt.
-            threading.Timer(0.02, DBOS.wake_queue, [QUEUE]).start()
-
+        register_workflow(WORKFLOW, self._run, wake, max_recoveries=None)
         # One call at a time to each webhook and no limit over all, so none waits for another.
         dbos_client(self._database).register_queue(
             QUEUE, partition_concurrency=1, polling_interval_sec=POLL_SECONDS

@@ -8,14 +8,13 @@ import random
 from collections.abc import Sequence
 from datetime import timedelta
 
-from dbos import EnqueueOptions, WorkflowSerializationFormat
 from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session
 
 from app.infra.database.connection import Database
 from app.infra.database.records import new_id, now
 from app.infra.errors import ConflictError, NotFoundError
-from app.services.jobs.queue import APPLICATION_VERSION, dbos_client
+from app.services.jobs.queue import dbos_client, enqueue_options
 from app.services.webhooks.records import DeliveryRecord, WebhookRecord
 from app.services.webhooks.schemas import DeliveryAttempt, WebhookMessage
 
@@ -92,14 +91,8 @@ class Outbox:
     ) -> None:
         delivery.next_attempt_at = now() + timedelta(seconds=pause)
         earlier = len(delivery.attempts)
-        options: EnqueueOptions = {
-            "queue_name": QUEUE,
-            "queue_partition_key": delivery.webhook_id,
-            "workflow_name": WORKFLOW,
-            "workflow_id": f"{delivery.id}-{earlier}",
-            "app_version": APPLICATION_VERSION,
-            "serialization_type": WorkflowSerializationFormat.PORTABLE,
-        }
+        options = enqueue_options(QUEUE, WORKFLOW, f"{delivery.id}-{earlier}")
+        options["queue_partition_key"] = delivery.webhook_id
         if pause:
             options["delay_seconds"] = pause
         if place:
