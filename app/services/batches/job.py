@@ -1,24 +1,29 @@
 """The batch job: score a stored table with a stored version."""
 
-import io
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy.orm import Session
 
 from app.engine.estimators.contract import Progress
+from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.predictors.artifact import Artifact
 from app.predictors.inference.predictor import Predictor
+from app.predictors.inputs.alignment import check_scorable
+from app.predictors.inputs.features import Feature
 from app.services.batches.records import PREDICTIONS, BatchBlobRecord, BatchRecord
 from app.services.batches.schemas import BatchRequest
-from app.services.datasets.service import get_dataset, load_table
-from app.services.datasets.stored import StoredTable
+from app.services.datasets.service import columns_of, get_dataset, load_table
+from app.services.datasets.stored import StoredTable, to_parquet
 from app.services.jobs.kinds import JobKind
 from app.services.jobs.records import JobRecord
-from app.services.registry.scoring import version_for_dataset
 from app.services.registry.versions import get_version, read_artifact
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -33,16 +38,26 @@ class _Outputs:
     predictions: bytes
     id_header: str | None
     positive_class: str | None
-    failed_rows: int
-    warned_rows: int
+    counts: dict[str, int]
     notices: list[Message]
+
+
+def scoring_version(
+    db: Session, name: str, reference: int | str, dataset_id: str, mapping: Mapping[str, str]
+) -> int:
+    """The version's number, once it is known that it can score the dataset."""
+    dataset, version = get_dataset(db, dataset_id), get_version(db, name, reference)
+    if version.task == "forecast":
+        raise InvalidInputError("wrong_task.scoring", version=version.number, model=name)
+    features = [Feature.model_validate(feature) for feature in version.report["features"]]
+    check_scorable(columns_of(dataset), features, mapping)
+    return version.number
 
 
 def accept(db: Session, name: str, request: BatchRequest) -> BatchRequest:
     """The request with its alias resolved, so that a later move does not change the job."""
-    dataset = get_dataset(db, request.dataset)
-    version = version_for_dataset(db, name, request.version, dataset, request.columns)
-    return request.model_copy(update={"version": version.number})
+    number = scoring_version(db, name, request.version, request.dataset, request.columns)
+    return request.model_copy(update={"version": number})
 
 
 def _prepare(db: Session, job: JobRecord, settings: Settings) -> _Inputs:
@@ -64,22 +79,28 @@ def _compute(inputs: _Inputs, progress: Progress) -> _Outputs:
         explain=request.explain,
         progress=progress,
     )
-    stored = io.BytesIO()
-    scored.frame.write_parquet(stored, compression="lz4")
     return _Outputs(
-        predictions=stored.getvalue(),
+        predictions=to_parquet(scored.frame),
         id_header=scored.match.found.get(predictor.id_column or ""),
         positive_class=predictor.target.positive_class,
-        failed_rows=scored.frame["error"].count(),
-        warned_rows=scored.frame["warnings"].count(),
+        counts=count_rows(scored.frame),
         notices=scored.match.notices,
     )
+
+
+def count_rows(predictions: "pl.DataFrame") -> dict[str, int]:
+    """The counts in a job's `result`."""
+    return {
+        "rows": len(predictions),
+        "failed_rows": predictions["error"].count(),
+        "rows_with_warnings": predictions["warnings"].count(),
+    }
 
 
 def _commit(db: Session, job: JobRecord, outputs: _Outputs) -> dict[str, Any]:
     request = BatchRequest.model_validate(job.arguments)
     dataset = get_dataset(db, request.dataset)
-    version = get_version(db, str(job.model), str(request.version))
+    version = get_version(db, str(job.model), request.version)
     db.add(
         BatchRecord(
             job_id=job.id,
@@ -96,9 +117,7 @@ def _commit(db: Session, job: JobRecord, outputs: _Outputs) -> dict[str, Any]:
         "model": version.model,
         "version": version.number,
         "dataset": dataset.id,
-        "rows": dataset.row_count,
-        "failed_rows": outputs.failed_rows,
-        "rows_with_warnings": outputs.warned_rows,
+        **outputs.counts,
         "notices": outputs.notices,
     }
 

@@ -1,7 +1,6 @@
 """A finished batch, loaded for a download or a write-back."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from sqlalchemy.orm import Session
 
@@ -13,9 +12,6 @@ from app.services.datasets.service import get_dataset, load_table, load_window
 from app.services.datasets.stored import StoredTable
 from app.services.jobs.records import JobRecord
 from app.services.jobs.schemas import Job
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -29,11 +25,6 @@ class StoredBatch:
     predictions: bytes
     # The dataset's row that `table` starts at, when it holds only the parts that a page needs.
     first_row: int = 0
-
-    def open_predictions(self) -> "pl.DataFrame":
-        import polars as pl
-
-        return pl.read_parquet(self.predictions)
 
 
 @dataclass(frozen=True)

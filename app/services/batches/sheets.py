@@ -11,13 +11,14 @@ from app.infra.messages.message import as_cells
 from app.predictors.inference.scoring import PROBABILITY, TOP_REASONS, in_words
 from app.services.batches.results import Selection, StoredBatch
 from app.services.batches.schemas import ScoredRow
+from app.services.datasets.stored import from_parquet
 from app.tables.keys import match_key
 from app.tables.table import Table
 from app.tables.writing import write_csv, write_xlsx
 
 
 def write_result(batch: StoredBatch, selection: Selection) -> bytes:
-    table, predictions = batch.table.open(), batch.open_predictions()
+    table, predictions = batch.table.open(), from_parquet(batch.predictions)
     order = pl.int_range(predictions.height, eager=True)
     if selection.order == "risk":
         order = _by_risk(predictions, selection.risk_class or batch.positive_class)

@@ -1,5 +1,6 @@
 """A table as bytes and a profile: the form in which it crosses between processes."""
 
+import io
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -8,6 +9,8 @@ from app.tables.columns import Column
 from app.tables.options import Source
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from app.tables.table import Table
 
 
@@ -31,3 +34,15 @@ class StoredTable:
         from app.tables.table import Table
 
         return Table.from_parts(list(self.parts.values()), self.columns)
+
+
+def to_parquet(frame: "pl.DataFrame") -> bytes:
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer, compression="lz4")
+    return buffer.getvalue()
+
+
+def from_parquet(data: bytes) -> "pl.DataFrame":
+    import polars as pl
+
+    return pl.read_parquet(data)

@@ -33,7 +33,7 @@ def start_erasure(
 
     # A short id could be found from its digest by trying them all. The key is not in the database.
     idempotency = idempotency.of(request.headers["authorization"].split()[-1])
-    return queue.submit(ERASURE, body, idempotency, model=None, accept=accept)
+    return queue.submit(ERASURE, body, idempotency, accept=accept)
 
 
 @router.post("/v1/erasures/export")

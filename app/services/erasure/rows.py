@@ -1,6 +1,5 @@
 """Finding, reading and removing a person's rows. These run in children, which have polars."""
 
-import io
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -8,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from app.engine.estimators.contract import Progress
-from app.services.datasets.stored import StoredTable
+from app.services.batches.job import count_rows
+from app.services.datasets.stored import StoredTable, from_parquet, to_parquet
 from app.services.erasure.schemas import PersonRequest
 from app.tables.cells import read_label
 from app.tables.keys import loose_key, match_key
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from app.tables.table import Table
 
 # A stored table or a Parquet file, and the ascending indices of the person's rows in it.
@@ -100,10 +98,9 @@ def table_without(inputs: TableRows, progress: Progress) -> StoredTable:
 
 def predictions_without(inputs: FileRows, progress: Progress) -> tuple[bytes, dict[str, int]]:
     """A batch's other predictions, and the counts in its job's result as they then stand."""
-    predictions, rows = _read(inputs[0]), inputs[1]
+    predictions, rows = from_parquet(inputs[0]), inputs[1]
     rest = predictions[np.delete(np.arange(len(predictions)), rows)]
-    counts = {"failed_rows": rest["error"].count(), "rows_with_warnings": rest["warnings"].count()}
-    return _written(rest), {"rows": len(rest), **counts}
+    return to_parquet(rest), count_rows(rest)
 
 
 def pick_from_each(files: Sequence[tuple[Pick, FileRows]], progress: Progress) -> list[Entries]:
@@ -114,28 +111,16 @@ def pick_from_each(files: Sequence[tuple[Pick, FileRows]], progress: Progress) -
 def predictions_of(inputs: FileRows) -> Entries:
     from app.predictors.inference.scoring import in_words
 
-    return in_words(_read(inputs[0])[list(inputs[1])]).to_dicts()
+    return in_words(from_parquet(inputs[0])[list(inputs[1])]).to_dicts()
 
 
 def held_out_without(inputs: FileRows, progress: Progress) -> bytes:
     """A version's held-out predictions, none of them for these rows, with `row` closed up."""
-    held_out = _read(inputs[0])
+    held_out = from_parquet(inputs[0])
     before = np.searchsorted(inputs[1], held_out["row"].to_numpy())
-    return _written(held_out.with_columns(held_out["row"] - before))
+    return to_parquet(held_out.with_columns(held_out["row"] - before))
 
 
 def held_out_of(inputs: FileRows) -> Entries:
-    held_out = _read(inputs[0])
+    held_out = from_parquet(inputs[0])
     return held_out.filter(held_out["row"].is_in(inputs[1])).sort("row").drop("row").to_dicts()
-
-
-def _read(parquet: bytes) -> "pl.DataFrame":
-    import polars as pl
-
-    return pl.read_parquet(parquet)
-
-
-def _written(frame: "pl.DataFrame") -> bytes:
-    buffer = io.BytesIO()
-    frame.write_parquet(buffer, compression="lz4")
-    return buffer.getvalue()

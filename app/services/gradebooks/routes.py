@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated
 
 from fastapi import Form, Path, Request
@@ -137,7 +138,7 @@ def start_pull(
         connections.get_connection(db, id)
         return PullArguments(connection=id, **body.model_dump())
 
-    return queue.submit(PULL, body, idempotency, model=None, accept=accept)
+    return queue.submit(PULL, body, idempotency, accept=accept)
 
 
 @router.post("/v1/connections/{id}/write-backs", status_code=202)
@@ -151,10 +152,5 @@ def start_write_back(
     see. The job's `result` counts what was written and lists each refused row.
     """
     request = WriteBackArguments(connection=id, **body.model_dump())
-    return queue.submit(
-        write_back.WRITE_BACK,
-        body,
-        idempotency,
-        model=None,
-        accept=lambda db: write_back.accept(db, request),
-    )
+    accept = partial(write_back.accept, request=request)
+    return queue.submit(write_back.WRITE_BACK, body, idempotency, accept=accept)

@@ -14,6 +14,7 @@ from app.infra.settings import Settings
 from app.services.batches.results import StoredBatch, load_batch
 from app.services.batches.schemas import BatchRequest
 from app.services.datasets.service import columns_of, get_dataset
+from app.services.datasets.stored import from_parquet
 from app.services.events.service import record_event
 from app.services.gradebooks import names
 from app.services.gradebooks.connections import Access, get_connection, load_access
@@ -48,7 +49,7 @@ def accept(db: Session, request: WriteBackArguments) -> WriteBackArguments:
     batch = load_batch(db, get_job(db, request.batch))
     check_is_gradebook(get_dataset(db, batch.dataset_id))
     try:
-        version = get_version(db, batch.model, str(batch.version))
+        version = get_version(db, batch.model, batch.version)
     except NotFoundError:
         raise ConflictError("version_deleted", version=batch.version, model=batch.model) from None
     target = batch.table.columns[-1].name
@@ -97,7 +98,7 @@ def _predictions(inputs: _Inputs) -> "Predictions":
     from app.services.gradebooks.sis.writing import Predictions
 
     batch = inputs.batch
-    target, scored = batch.table.columns[-1].name, batch.open_predictions()
+    target, scored = batch.table.columns[-1].name, from_parquet(batch.predictions)
     rows = batch.table.open().frame.select(
         pl.col(names.CLASS).alias("class"),
         row=pl.int_range(1, pl.len() + 1),

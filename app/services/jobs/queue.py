@@ -82,8 +82,8 @@ class JobQueue:
         request: BaseModel,
         idempotency: IdempotentRequest,
         *,
-        model: str | None,
         accept: Callable[[Session], BaseModel],
+        model: str | None = None,
     ) -> Job:
         """`accept` checks what can be checked at once, and gives the job's arguments."""
         idempotency = idempotency.of(request.model_dump(mode="json"))

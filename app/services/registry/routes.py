@@ -131,7 +131,7 @@ def set_alias(
 ) -> Alias:
     """Promotes a version. Once this answers, every process serves it under the alias."""
     with database.write() as db:
-        version = versions.get_version(db, name, str(body.version))
+        version = versions.get_version(db, name, body.version)
         return views.describe_alias(aliases.set_alias(db, alias, version, by=caller.key_id))
 
 

@@ -78,8 +78,9 @@ def check_model_exists(db: Session, name: str) -> None:
         raise NotFoundError("model_not_found", model=name)
 
 
-def get_version(db: Session, name: str, reference: str) -> VersionRecord:
+def get_version(db: Session, name: str, reference: int | str) -> VersionRecord:
     """`reference` is a number or an alias."""
+    reference = str(reference)
     versions = select(VersionRecord).where(VersionRecord.model == name)
     if _NUMBER.fullmatch(reference):
         version = db.scalar(versions.where(VersionRecord.number == int(reference)))
@@ -92,7 +93,7 @@ def get_version(db: Session, name: str, reference: str) -> VersionRecord:
 
 
 def read_artifact(db: Session, name: str, number: int) -> bytes:
-    version = get_version(db, name, str(number))
+    version = get_version(db, name, number)
     data = VersionBlobRecord.read(db, version.id, ARTIFACT)
     if hashlib.sha256(data).hexdigest() != version.artifact_sha256:
         raise UnavailableError("artifact_damaged", model=name, version=number)

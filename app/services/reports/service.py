@@ -40,7 +40,7 @@ def require_plot(plot: PlotName, subjects: Sequence[PlotData]) -> None:
 
 def with_blobs(db: Session, subject: PlotData, plots: Sequence[PlotName]) -> PlotData:
     name, number = subject.version.model, subject.version.version
-    owner = versions.get_version(db, name, str(number)).id
+    owner = versions.get_version(db, name, number).id
     blobs = {
         blob: versions.read_artifact(db, name, number)
         if blob == ARTIFACT

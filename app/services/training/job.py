@@ -32,7 +32,8 @@ class TrainingInputs:
     settings: Settings
 
 
-def load_inputs(db: Session, request: TrainingRequest, settings: Settings) -> TrainingInputs:
+def _prepare(db: Session, job: JobRecord, settings: Settings) -> TrainingInputs:
+    request = TrainingRequest.model_validate(job.arguments)
     return TrainingInputs(
         request,
         [load_table(db, dataset_id) for dataset_id in request.dataset_ids],
@@ -66,10 +67,6 @@ def fit_version(inputs: TrainingInputs, progress: Progress) -> VersionContent:
     # What stacking the datasets assumed.
     report["notices"] += table.notices
     return VersionContent(report, blobs)
-
-
-def _prepare(db: Session, job: JobRecord, settings: Settings) -> TrainingInputs:
-    return load_inputs(db, TrainingRequest.model_validate(job.arguments), settings)
 
 
 def _commit(db: Session, job: JobRecord, content: VersionContent) -> dict[str, Any]:

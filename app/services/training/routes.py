@@ -1,3 +1,5 @@
+from functools import partial
+
 from app.infra.web.state import AppSettings
 from app.services.access.guard import CurrentCaller, guarded_router, requires
 from app.services.access.idempotency import CurrentIdempotency
@@ -24,10 +26,5 @@ def start_training(
     A model's first version takes the alias `production`.
     """
     caller.authorise_model(body.model)
-    return queue.submit(
-        TRAINING,
-        body,
-        idempotency,
-        model=body.model,
-        accept=lambda db: check_request(db, body, settings),
-    )
+    accept = partial(check_request, request=body, settings=settings)
+    return queue.submit(TRAINING, body, idempotency, model=body.model, accept=accept)

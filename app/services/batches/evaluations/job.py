@@ -9,12 +9,12 @@ from app.engine.estimators.contract import Progress
 from app.infra.settings import Settings
 from app.predictors.artifact import Artifact
 from app.services.batches.evaluations.schemas import EvaluationRequest
-from app.services.datasets.service import get_dataset, load_table
+from app.services.batches.job import scoring_version
+from app.services.datasets.service import load_table
 from app.services.datasets.stored import StoredTable
 from app.services.jobs.kinds import JobKind
 from app.services.jobs.records import JobRecord
 from app.services.registry.aliases import PRODUCTION
-from app.services.registry.scoring import version_for_dataset
 from app.services.registry.versions import check_model_exists, read_artifact
 from app.services.registry.views import describe_models
 
@@ -31,9 +31,8 @@ def accept(db: Session, name: str, request: EvaluationRequest) -> EvaluationRequ
     check_model_exists(db, name)
     (model,) = describe_models(db, [name])
     usual = [model.aliases.get(PRODUCTION, model.latest_version), model.latest_version]
-    dataset = get_dataset(db, request.dataset)
     numbers = [
-        version_for_dataset(db, name, reference, dataset, request.columns).number
+        scoring_version(db, name, reference, request.dataset, request.columns)
         for reference in request.versions or usual
     ]
     return request.model_copy(update={"versions": list(dict.fromkeys(numbers))})

@@ -99,7 +99,7 @@ class VersionStore(Store[VersionRecord]):
             delete_version(db, version, by=job.key_id)
 
     def _load(self, found: VersionRecord, db: Session) -> Work:
-        version = get_version(db, found.model, str(found.number))
+        version = get_version(db, found.model, found.number)
         if self._has_learned(version):
             return partial(retrain, load_retraining(db, version, self.prepared, self.settings))
         inputs = VersionBlobRecord.read(db, version.id, HELD_OUT), self._stacked_rows(version)
