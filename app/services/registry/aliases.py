@@ -1,13 +1,12 @@
 """Names that point at a version, and remember where they pointed before."""
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.infra.database import changes
 from app.infra.errors import ConflictError, NotFoundError
 from app.services.events.service import record_event
 from app.services.registry.records import AliasRecord, ModelRecord, VersionRecord
-from app.services.registry.versions import check_model_exists
+from app.services.registry.versions import check_model_exists, version_numbers
 
 PRODUCTION = "production"
 HISTORY_LENGTH = 50
@@ -30,7 +29,7 @@ def set_alias(db: Session, name: str, version: VersionRecord, *, by: str) -> Ali
             model=version.model, name=name, version=version.number, earlier_versions=[]
         )
         db.add(alias)
-        _record_move(db, alias, None, by=by)
+        _record(db, "alias.moved", alias, by=by, previous_version=None)
     elif alias.version != version.number:
         _move(db, alias, version.number, [*alias.earlier_versions, alias.version], by=by)
     else:
@@ -41,14 +40,7 @@ def set_alias(db: Session, name: str, version: VersionRecord, *, by: str) -> Ali
 
 def roll_back(db: Session, alias: AliasRecord, *, by: str) -> None:
     """Go back to the last version that the alias held and that still exists."""
-    stored = set(
-        db.scalars(
-            select(VersionRecord.number).where(
-                VersionRecord.model == alias.model,
-                VersionRecord.number.in_(set(alias.earlier_versions) - {alias.version}),
-            )
-        )
-    )
+    stored = set(version_numbers(db, alias.model)) - {alias.version}
     earlier = [number for number in alias.earlier_versions if number in stored]
     if not earlier:
         raise ConflictError("nothing_to_roll_back", name=alias.name)
@@ -58,25 +50,17 @@ def roll_back(db: Session, alias: AliasRecord, *, by: str) -> None:
 def delete_alias(db: Session, alias: AliasRecord, *, by: str) -> None:
     db.delete(alias)
     changes.announce(db)
-    record_event(
-        db, "alias.deleted", by=by, model=alias.model, alias=alias.name, version=alias.version
-    )
+    _record(db, "alias.deleted", alias, by=by)
 
 
 def _move(db: Session, alias: AliasRecord, number: int, earlier: list[int], *, by: str) -> None:
     previous = alias.version
     alias.version, alias.earlier_versions = number, earlier[-HISTORY_LENGTH:]
     changes.announce(db)
-    _record_move(db, alias, previous, by=by)
+    _record(db, "alias.moved", alias, by=by, previous_version=previous)
 
 
-def _record_move(db: Session, alias: AliasRecord, previous: int | None, *, by: str) -> None:
+def _record(db: Session, type: str, alias: AliasRecord, *, by: str, **more: object) -> None:
     record_event(
-        db,
-        "alias.moved",
-        by=by,
-        model=alias.model,
-        alias=alias.name,
-        version=alias.version,
-        previous_version=previous,
+        db, type, by=by, model=alias.model, alias=alias.name, version=alias.version, **more
     )

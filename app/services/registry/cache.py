@@ -44,13 +44,6 @@ class LoadedVersion:
         return self.model
 
 
-def open_version(name: str, number: int, artifact_bytes: bytes) -> LoadedVersion:
-    artifact = Artifact.from_bytes(artifact_bytes)
-    kind = Forecaster if artifact.kind == "forecast" else Predictor
-    size = len(artifact_bytes) + OVERHEAD_BYTES
-    return LoadedVersion(name, number, kind.from_artifact(artifact), size)
-
-
 class ModelCache:
     """Used from the event loop only. A version never changes; what an alias means does."""
 
@@ -108,7 +101,9 @@ class ModelCache:
     def _load(self, name: str, number: int) -> LoadedVersion:
         with self._database.read() as db:
             data = versions.read_artifact(db, name, number)
-        return open_version(name, number, data)
+        artifact = Artifact.from_bytes(data)
+        kind = Forecaster if artifact.kind == "forecast" else Predictor
+        return LoadedVersion(name, number, kind.from_artifact(artifact), len(data) + OVERHEAD_BYTES)
 
 
 def _resolve(db: Session, name: str, reference: str) -> tuple[str, int]:

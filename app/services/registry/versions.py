@@ -78,6 +78,10 @@ def check_model_exists(db: Session, name: str) -> None:
         raise NotFoundError("model_not_found", model=name)
 
 
+def version_numbers(db: Session, name: str) -> list[int]:
+    return sorted(db.scalars(select(VersionRecord.number).filter_by(model=name)))
+
+
 def get_version(db: Session, name: str, reference: int | str) -> VersionRecord:
     """`reference` is a number or an alias."""
     reference = str(reference)

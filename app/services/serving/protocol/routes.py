@@ -3,15 +3,14 @@ from importlib.metadata import version as installed_version
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import select
 
 from app.infra.database.connection import Database
 from app.infra.web.bodies import read_body
 from app.infra.web.problems import ProtocolError
 from app.services.access.guard import GuardedRoute, requires
 from app.services.registry.aliases import PRODUCTION
-from app.services.registry.records import VersionRecord
 from app.services.registry.schemas import ModelInPath, VersionInPath
+from app.services.registry.versions import version_numbers
 from app.services.serving import offloading
 from app.services.serving.protocol.inputs import describe_inputs
 from app.services.serving.protocol.outputs import describe_outputs
@@ -111,6 +110,5 @@ async def infer_with_version(
 
 
 def _version_numbers(database: Database, name: str) -> list[str]:
-    numbers = select(VersionRecord.number).filter_by(model=name).order_by(VersionRecord.number)
     with database.read() as db:
-        return [str(number) for number in db.scalars(numbers)]
+        return [str(number) for number in version_numbers(db, name)]
