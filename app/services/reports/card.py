@@ -1,7 +1,7 @@
 """The model card: one printable HTML file that needs nothing else and runs nothing."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
 from pydantic import JsonValue
@@ -29,20 +29,11 @@ def write_card(version: Version, plots: Mapping[PlotName, str]) -> str:
     summary = summarise(version)
     title = phrase("card.name", model=version.model, number=version.version)
     if isinstance(version, ForecastVersion):
-        details = [
-            _series(version),
-            _method(version),
-            section(phrase("card.limits"), bullets(map(phrase, _FORECAST_LIMITS))),
-        ]
+        details, limits = [_series(version), _method(version)], _FORECAST_LIMITS
     else:
-        details = [
-            _data(version),
-            _exclusions(version),
-            _method(version),
-            _subgroups(summary),
-            section(phrase("card.limits"), bullets(map(phrase, _PREDICTOR_LIMITS))),
-        ]
-    notes = section(phrase("card.notes"), bullets(map(_for_people, summary.notes)))
+        details = [_data(version), _exclusions(version), _method(version), _subgroups(summary)]
+        limits = _PREDICTOR_LIMITS
+    notes = section("card.notes", bullets(map(_for_people, summary.notes)))
     head = tag(
         "head",
         Markup('<meta charset="utf-8">'),
@@ -58,6 +49,7 @@ def write_card(version: Version, plots: Mapping[PlotName, str]) -> str:
         _metrics(version, summary),
         _figures(plots),
         *details,
+        section("card.limits", bullets(map(phrase, limits))),
         notes if summary.notes else "",
         tag("footer", phrase("card.checksum", digest=version.artifact_sha256), css="quiet"),
     )
@@ -81,18 +73,11 @@ def _metrics(version: Version, summary: Summary) -> Markup:
         (joined([m.label, tag("small", m.meaning)]), tag("strong", m.value), m.interval, m.baseline)
         for m in summary.measures
     )
+    headers = map(phrase, ["card.metric", "card.this_model", "card.confidence"])
     test = phrase("card.test", p_value=version.p_value)
     return section(
-        phrase("card.metrics_against_the_baseline"),
-        table(
-            [
-                phrase("card.metric"),
-                phrase("card.this_model"),
-                phrase("card.confidence"),
-                summary.baseline_name,
-            ],
-            rows,
-        ),
+        "card.metrics_against_the_baseline",
+        table([*headers, summary.baseline_name], rows),
         tag("p", test, css="quiet") if summary.verdict != "untested" else "",
     )
 
@@ -105,46 +90,35 @@ def _figures(plots: Mapping[PlotName, str]) -> Markup:
     has_rows = any(PLOTS[name].shows_rows for name in plots)
     warning = phrase("card.shows_rows")
     return section(
-        phrase("card.plots"),
+        "card.plots",
         tag("p", warning, css="caution") if has_rows else "",
         tag("div", *map(shown, plots), css="figures"),
     )
 
 
-def _provenance(version: Version) -> Iterator[tuple[str, str]]:
+def _provenance(version: Version) -> dict[str, str]:
     datasets = [version.dataset] if isinstance(version.dataset, str) else version.dataset
-    yield phrase("card.target"), version.target
-    yield phrase("card.trained"), f"{version.created_at:%Y-%m-%d %H:%M} UTC"
-    yield phrase("card.dataset"), _listed(datasets)
+    return {
+        "card.target": version.target,
+        "card.trained": f"{version.created_at:%Y-%m-%d %H:%M} UTC",
+        "card.dataset": _listed(datasets),
+    }
 
 
 def _data(version: PredictorVersion) -> Markup:
-    counts = version.rows
-    pairs = [
-        *_provenance(version),
-        (phrase("card.rows_learned_from"), f"{counts.trained:,}"),
-        (phrase("card.rows_skipped"), phrase("card.skipped_rows", **dict(counts))),
-    ]
+    about = _provenance(version)
+    about["card.rows_learned_from"] = f"{version.rows.trained:,}"
+    about["card.rows_skipped"] = phrase("card.skipped_rows", **dict(version.rows))
     if version.pass_mark is not None:
-        pairs.append((phrase("card.pass_mark"), f"{version.pass_mark:g}"))
+        about["card.pass_mark"] = f"{version.pass_mark:g}"
     if version.classes is not None:
-        pairs.append((phrase("card.classes"), _listed(version.classes)))
+        about["card.classes"] = _listed(version.classes)
     if version.positive_class is not None:
         chance = share(version.threshold or 0.5)
-        pairs.append(
-            (
-                phrase("card.flags"),
-                phrase("card.flagged", label=version.positive_class, chance=chance),
-            )
-        )
+        about["card.flags"] = phrase("card.flagged", label=version.positive_class, chance=chance)
+    headers = map(phrase, ["card.column_used", "card.values_seen", "card.blanks"])
     columns = ((each.name, _values_seen(each), f"{each.missing:,}") for each in version.features)
-    return section(
-        phrase("card.data"),
-        facts(pairs),
-        table(
-            [phrase("card.column_used"), phrase("card.values_seen"), phrase("card.blanks")], columns
-        ),
-    )
+    return section("card.data", facts(about), table(headers, columns))
 
 
 def _values_seen(feature: Feature) -> str:
@@ -155,55 +129,35 @@ def _values_seen(feature: Feature) -> str:
 
 
 def _series(version: ForecastVersion) -> Markup:
-    pairs = [
-        *_provenance(version),
-        (phrase("card.series"), f"{version.series_count:,}"),
-        (phrase("card.periods_in_a_season"), str(version.season_length)),
-    ]
+    about = _provenance(version)
+    about["card.series"] = f"{version.series_count:,}"
+    about["card.periods_in_a_season"] = str(version.season_length)
+    headers = map(phrase, ["card.series", "card.values", "card.from", "card.to"])
     rows = (
         (str(one.id), f"{one.points:,}", one.first_period, one.last_period)
         for one in version.series
     )
-    return section(
-        phrase("card.data"),
-        facts(pairs),
-        table(
-            [phrase("card.series"), phrase("card.values"), phrase("card.from"), phrase("card.to")],
-            rows,
-        ),
-    )
+    return section("card.data", facts(about), table(headers, rows))
 
 
 def _exclusions(version: PredictorVersion) -> Markup:
+    if not version.excluded:
+        return section("card.columns_left_out", tag("p", phrase("card.no_columns")))
     rows = [(each.column, _for_people(each.reason)) for each in version.excluded]
-    return section(
-        phrase("card.columns_left_out"),
-        table([phrase("card.column"), phrase("card.why")], rows)
-        if rows
-        else tag("p", phrase("card.no_columns")),
-    )
+    return section("card.columns_left_out", table(map(phrase, ["card.column", "card.why"]), rows))
 
 
 def _method(version: Version) -> Markup:
-    pairs = [
-        (phrase("card.algorithm"), version.algorithm),
-        (phrase("card.settings"), _settings(version.params)),
-    ]
+    about = {"card.algorithm": version.algorithm, "card.settings": _settings(version.params)}
     if isinstance(version, ForecastVersion):
-        return section(phrase("card.method"), facts(pairs))
-    pairs += [
-        (phrase("card.chosen_by_the_fit"), _settings(version.tuned)),
-        (phrase("card.validation"), _settings(version.validation.model_dump())),
-        (phrase("card.seed"), str(version.seed)),
-    ]
+        return section("card.method", facts(about))
+    about["card.chosen_by_the_fit"] = _settings(version.tuned)
+    about["card.validation"] = _settings(version.validation.model_dump())
+    about["card.seed"] = str(version.seed)
     members = [(m.algorithm, number(m.loss), share(m.weight)) for m in version.leaderboard]
-    loss = (
-        phrase("card.held_out_rmse")
-        if version.classes is None
-        else phrase("card.held_out_log_loss")
-    )
-    blend = table([phrase("card.member"), loss, phrase("card.share_of_the_blend")], members)
-    return section(phrase("card.method"), facts(pairs), blend if len(members) > 1 else "")
+    loss = "card.held_out_rmse" if version.classes is None else "card.held_out_log_loss"
+    blend = table(map(phrase, ["card.member", loss, "card.share_of_the_blend"]), members)
+    return section("card.method", facts(about), blend if len(members) > 1 else "")
 
 
 def _settings(settings: Mapping[str, JsonValue]) -> str:
@@ -223,10 +177,9 @@ def _settings(settings: Mapping[str, JsonValue]) -> str:
 def _subgroups(summary: Summary) -> Markup:
     groups = summary.subgroups
     if not groups.rows:
-        advice = phrase("card.no_subgroups")
-        return section(phrase("card.subgroups"), tag("p", advice))
+        return section("card.subgroups", tag("p", phrase("card.no_subgroups")))
     note = tag("p", phrase("card.brackets"), css="quiet")
-    return section(phrase("card.subgroups"), table(groups.headers, groups.rows), note)
+    return section("card.subgroups", table(groups.headers, groups.rows), note)
 
 
 def _for_people(message: Message) -> str:

@@ -1,7 +1,12 @@
-"""Builds HTML in which all text is escaped, unless it is markup that was built here."""
+"""Builds HTML in which all text is escaped, unless it is markup that was built here.
 
-from collections.abc import Iterable, Sequence
+A title or a label is given by its id in the catalogue.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+
+from app.infra.messages.wording import phrase
 
 
 class Markup(str):
@@ -21,15 +26,16 @@ def bullets(items: Iterable[str]) -> Markup:
     return tag("ul", *(tag("li", item) for item in items))
 
 
-def facts(pairs: Iterable[tuple[str, str]]) -> Markup:
-    return tag("dl", *(joined([tag("dt", name), tag("dd", value)]) for name, value in pairs))
+def facts(by_label: Mapping[str, str]) -> Markup:
+    pairs = (joined([tag("dt", phrase(id)), tag("dd", value)]) for id, value in by_label.items())
+    return tag("dl", *pairs)
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
+def table(headers: Iterable[str], rows: Iterable[Sequence[str]]) -> Markup:
     head = tag("tr", *(tag("th", header) for header in headers))
     body = (tag("tr", *(tag("td", cell) for cell in row)) for row in rows)
     return tag("div", tag("table", tag("thead", head), tag("tbody", *body)), css="scroll")
 
 
-def section(title: str, *content: str) -> Markup:
-    return tag("section", tag("h2", title), *content)
+def section(title_id: str, *content: str) -> Markup:
+    return tag("section", tag("h2", phrase(title_id)), *content)
