@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from fastapi import Path, Query, Request, Response
@@ -60,7 +61,7 @@ async def get_card(
             (subject,) = service.find_subjects(db, name, version, None)
             plots = plots_of(subject, with_rows=rows)
             subject = service.with_blobs(db, subject, plots)
-        return service.draw_card(plots, subject, settings)
+        return service.in_child(settings, service.draw_card, plots, subject)
 
     return await _in_turn(request, draw, HTML)
 
@@ -116,7 +117,7 @@ async def get_plot(
             service.require_plot(plot, found)
             loaded = [service.with_blobs(db, subject, [plot]) for subject in found]
         subjects = [replace(subject, series=series, horizon=horizon) for subject in loaded]
-        return service.draw_plot(plot, subjects, settings)
+        return service.in_child(settings, service.draw_plot, plot, subjects)
 
     return await _in_turn(request, draw, SVG)
 
@@ -125,8 +126,8 @@ async def get_plot(
 @requires("predict", raw_body=ForecastRequest)
 async def plot_series_forecast(request: Request, settings: AppSettings) -> Response:
     """What `POST /v1/forecasts` answers for one series, as SVG. Stores nothing."""
-    body = await request.body()
-    return await _in_turn(request, lambda: service.draw_sent_series(body, settings), SVG)
+    draw = partial(service.in_child, settings, service.draw_sent_series, await request.body())
+    return await _in_turn(request, draw, SVG)
 
 
 async def _in_turn(request: Request, draw: Callable[[], str], media_type: str) -> Response:

@@ -1,6 +1,6 @@
 """Reads what a plot needs in the API process, and draws it in a capped child."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sqlalchemy.orm import Session
@@ -51,18 +51,6 @@ def with_blobs(db: Session, subject: PlotData, plots: Sequence[PlotName]) -> Plo
     return replace(subject, blobs=blobs)
 
 
-def draw_plot(plot: PlotName, subjects: Sequence[PlotData], settings: Settings) -> str:
-    return child_process.run(_limits(settings), _draw_plot, plot, subjects)
-
-
-def draw_card(plots: Sequence[PlotName], subject: PlotData, settings: Settings) -> str:
-    return child_process.run(_limits(settings), _draw_card, plots, subject)
-
-
-def draw_sent_series(body: bytes, settings: Settings) -> str:
-    return child_process.run(_limits(settings), _draw_sent_series, body)
-
-
 def _find_subject(db: Session, name: str, reference: str) -> PlotData:
     record = versions.get_version(db, name, reference)
     curves = versions.read_curves(db, record)
@@ -77,23 +65,25 @@ def _question(subject: PlotData) -> dict[str, object]:
     return fields | {"classes": set(fields.get("classes") or ())}
 
 
-def _limits(settings: Settings) -> child_process.Limits:
-    return child_process.Limits(
+def in_child(settings: Settings, draw: Callable[..., str], *arguments: object) -> str:
+    """Run one of the `draw_` functions, which load matplotlib."""
+    limits = child_process.Limits(
         Message("activity.drawing"), "PLOT", settings.plot_seconds, settings.plot_memory_mb
     )
+    return child_process.run(limits, draw, *arguments)
 
 
-def _draw_plot(plot: PlotName, subjects: Sequence[PlotData]) -> str:
+def draw_plot(plot: PlotName, subjects: Sequence[PlotData]) -> str:
     from app.services.reports.plots import drawing
 
     return drawing.draw(plot, subjects)
 
 
-def _draw_card(plots: Sequence[PlotName], subject: PlotData) -> str:
-    return write_card(subject.version, {plot: _draw_plot(plot, [subject]) for plot in plots})
+def draw_card(plots: Sequence[PlotName], subject: PlotData) -> str:
+    return write_card(subject.version, {plot: draw_plot(plot, [subject]) for plot in plots})
 
 
-def _draw_sent_series(body: bytes) -> str:
+def draw_sent_series(body: bytes) -> str:
     from app.services.reports.plots import drawing
 
     request = decode(ForecastRequest, body)

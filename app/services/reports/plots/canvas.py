@@ -54,6 +54,7 @@ def render(title: str, draw: Callable[[Figure], None]) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = Figure(figsize=INCHES, layout="constrained")
         draw(figure)
+        _add_legend(figure)
         _check_scale(figure)
         output = io.StringIO()
         metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"]) | {"Title": title}
@@ -77,9 +78,9 @@ def shortened(text: str, length: int = 24) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def add_legend(figure: Figure, axes: Axes) -> None:
+def _add_legend(figure: Figure) -> None:
     """Above the plot, where it hides nothing. One entry needs none."""
-    handles, labels = axes.get_legend_handles_labels()
+    handles, labels = figure.axes[0].get_legend_handles_labels()
     if len(handles) > 1:
         columns = 3 if max(map(len, labels)) < 16 else 2
         figure.legend(handles, labels, loc="outside upper center", ncols=columns)

@@ -21,8 +21,8 @@ _DRAW: dict[PlotName, Callable[[Figure, Sequence[PlotData]], None]] = {
     "importance": learning.importance,
     "fitness": learning.fitness,
     "loss": learning.loss,
-    "spread": learning.spread,
-    "penalty": learning.penalty,
+    "spread": partial(learning.search, plot="spread"),
+    "penalty": partial(learning.search, plot="penalty"),
     "forecast": forecasts.forecast,
     "fit-error": forecasts.fit_error,
 }

@@ -1,7 +1,7 @@
 """Plots of one series: its forecast with a band, and the errors of the fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,15 +15,7 @@ from app.predictors.artifact import Artifact
 from app.predictors.forecasts.answers import Series, SeriesForecast
 from app.predictors.forecasts.forecaster import Forecaster
 from app.services.registry.records import ARTIFACT
-from app.services.reports.plots.canvas import (
-    COLOURS,
-    INK,
-    MARKERS,
-    MUTED,
-    add_legend,
-    note_sample,
-    shortened,
-)
+from app.services.reports.plots.canvas import COLOURS, INK, MARKERS, MUTED, note_sample, shortened
 from app.services.reports.plots.subject import PlotData
 from app.tables.periods.calendar import Calendar
 
@@ -91,7 +83,7 @@ def draw_projections(figure: Figure, projections: Sequence[Projection], quantity
         name = phrase("plot.range", percent=100 * one.coverage) if alone else None
         axes.fill_between(ahead, low, high, color=colour, alpha=0.16, linewidth=0, label=name)
     axes.set_ylabel(shortened(quantity, 32))
-    _finish(figure, axes, projections[0])
+    _finish(axes, projections[0])
 
 
 def fit_error(figure: Figure, subjects: Sequence[PlotData]) -> None:
@@ -102,7 +94,7 @@ def fit_error(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes.axhline(0, color=MUTED, linewidth=1)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set_ylabel(phrase("plot.relative_error"))
-    _finish(figure, axes, projections[0])
+    _finish(axes, projections[0])
 
 
 def _projections(subjects: Sequence[PlotData]) -> list[Projection]:
@@ -110,16 +102,13 @@ def _projections(subjects: Sequence[PlotData]) -> list[Projection]:
     projections = [Projection.of(first)]
     for other in others:
         # Its own first series may be another one.
-        same = PlotData(
-            other.version, {}, other.blobs, str(projections[0].series.id), other.horizon
-        )
-        projections.append(Projection.of(same))
+        projections.append(Projection.of(replace(other, series=str(projections[0].series.id))))
     if len({(one.calendar.unit, len(one.calendar.parts)) for one in projections}) > 1:
         raise InvalidInputError("not_comparable.periods")
     return projections
 
 
-def _finish(figure: Figure, axes: Axes, projection: Projection) -> None:
+def _finish(axes: Axes, projection: Projection) -> None:
     """Label as many periods as fit, and say what is shown."""
     calendar, series = projection.calendar, projection.series
     start, stop = (
@@ -132,4 +121,3 @@ def _finish(figure: Figure, axes: Axes, projection: Projection) -> None:
     note_sample(axes, len(projection.past), len(series.values), "plot.latest_values")
     if series.id is not None and shortened(str(series.id), 32) != axes.get_ylabel():
         axes.set_title(shortened(str(series.id), 32), loc="left", fontsize=10)
-    add_legend(figure, axes)

@@ -10,14 +10,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from app.infra.messages.wording import phrase
 from app.services.registry.schemas import PredictorVersion
-from app.services.reports.plots.canvas import (
-    COLOURS,
-    DASHES,
-    INK,
-    add_legend,
-    note_sample,
-    shortened,
-)
+from app.services.reports.plots.canvas import COLOURS, DASHES, INK, note_sample, shortened
 from app.services.reports.plots.catalog import CURVE_NAMES, PlotName
 from app.services.reports.plots.subject import PlotData
 
@@ -48,7 +41,6 @@ def importance(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes.tick_params(axis="y", length=0)
     axes.grid(False, axis="y")
     note_sample(axes, len(shown), len(columns), "plot.top_columns")
-    add_legend(figure, axes)
 
 
 def fitness(figure: Figure, subjects: Sequence[PlotData]) -> None:
@@ -61,28 +53,16 @@ def loss(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes = _curves(figure, subjects, "loss")
     axes.set(xlabel=phrase("plot.epoch"), ylabel=phrase("plot.training_loss"))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    low, high = axes.dataLim.intervaly
-    if low > 0 and high > STEEP * low:
-        _use_log_scale(axes, "y")
+    _use_log_scale_if_steep(axes, "y")
 
 
-def spread(figure: Figure, subjects: Sequence[PlotData]) -> None:
-    _search(figure, subjects, "spread")
-
-
-def penalty(figure: Figure, subjects: Sequence[PlotData]) -> None:
-    _search(figure, subjects, "penalty")
-
-
-def _search(figure: Figure, subjects: Sequence[PlotData], plot: PlotName) -> None:
+def search(figure: Figure, subjects: Sequence[PlotData], plot: PlotName) -> None:
     axes = _curves(figure, subjects, plot)
     for line in list(axes.lines):
         points = np.asarray(line.get_xydata())
         axes.plot(*points[points[:, 1].argmin()], "o", color=line.get_color())
     axes.set(xlabel=phrase(f"plot_axis.{plot}"), ylabel=phrase("plot.error"))
-    low, high = axes.dataLim.intervalx
-    if low > 0 and high > STEEP * low:
-        _use_log_scale(axes, "x")
+    _use_log_scale_if_steep(axes, "x")
 
 
 def _curves(figure: Figure, subjects: Sequence[PlotData], plot: PlotName) -> Axes:
@@ -91,13 +71,15 @@ def _curves(figure: Figure, subjects: Sequence[PlotData], plot: PlotName) -> Axe
         if curve := subject.curves.get(CURVE_NAMES[plot]):
             x, y = np.array(sorted(zip(curve["x"], curve["y"], strict=True))).T
             axes.plot(x, y, dashes, color=colour, label=subject.label)
-    add_legend(figure, axes)
     return axes
 
 
-def _use_log_scale(axes: Axes, which: str) -> None:
-    axes.set(**{f"{which}scale": "log"})
+def _use_log_scale_if_steep(axes: Axes, which: str) -> None:
     axis = axes.xaxis if which == "x" else axes.yaxis
+    low, high = axis.get_data_interval()
+    if not (low > 0 and high > STEEP * low):
+        return
+    axes.set(**{f"{which}scale": "log"})
     axis.set_major_locator(LogLocator(numticks=7))
     # The usual labels are formulas, and formulas are switched off.
     axis.set_major_formatter("{x:g}")

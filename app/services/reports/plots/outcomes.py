@@ -14,15 +14,7 @@ from app.engine.arrays import FloatArray, IntArray
 from app.infra.messages.wording import phrase
 from app.services.registry.records import HELD_OUT
 from app.services.registry.schemas import PredictorVersion
-from app.services.reports.plots.canvas import (
-    COLOURS,
-    INK,
-    MARKERS,
-    MUTED,
-    add_legend,
-    note_sample,
-    shortened,
-)
+from app.services.reports.plots.canvas import COLOURS, INK, MARKERS, MUTED, note_sample, shortened
 from app.services.reports.plots.catalog import ROWS_PER_POINT
 from app.services.reports.plots.subject import PlotData
 
@@ -54,7 +46,6 @@ def predicted_vs_actual(figure: Figure, subjects: Sequence[PlotData]) -> None:
         xlabel=phrase("plot.actual_target", target=shortened(subjects[0].version.target)),
         ylabel=phrase("plot.predicted"),
     )
-    add_legend(figure, axes)
 
 
 def relative_error(figure: Figure, subjects: Sequence[PlotData]) -> None:
@@ -74,7 +65,6 @@ def relative_error(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(xlabel=phrase("plot.row"), ylabel=phrase("plot.relative_error"))
-    add_legend(figure, axes)
 
 
 def calibration(figure: Figure, subjects: Sequence[PlotData]) -> None:
@@ -102,7 +92,6 @@ def calibration(figure: Figure, subjects: Sequence[PlotData]) -> None:
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(PercentFormatter(1))
     _add_diagonal(axes)
-    add_legend(figure, axes)
 
 
 def group_means(
