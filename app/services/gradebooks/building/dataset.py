@@ -18,7 +18,7 @@ from app.services.gradebooks.building.features import (
     known_marks,
 )
 from app.services.gradebooks.building.marks import enrolments, read_marks
-from app.services.gradebooks.building.scope import Scope, classes_notice
+from app.services.gradebooks.building.scope import Scope, notice_if_any
 from app.services.gradebooks.building.titles import distinct_names, mapped, tidy
 from app.services.gradebooks.gradebook import RACES, Gradebook, active
 from app.services.gradebooks.options import GradebookOptions
@@ -41,7 +41,7 @@ def build_table(
     present = timing.latest_mark(marks, today)
     rows = timing.with_standing(rows, marks, present, today)
     never_set = pl.col("item").is_null() & pl.col("is_finished")
-    notices = scope.notices + classes_notice(
+    notices = scope.notices + notice_if_any(
         "classes_without_target", rows.filter(never_set)["class"].n_unique(), target=scope.target
     )
     rows = rows.filter(~never_set).with_row_index("index")
@@ -126,13 +126,11 @@ def _on_latest_scale(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Message]]:
     moved = (low + (final - LOW) / SPAN * span).round(DECIMALS)
     count = len(rows.filter(differs))
     rows = rows.with_columns(final=pl.when(differs).then(moved).otherwise(final))
-    return rows, [Message("finals_rescaled", count=count)] if count else []
+    return rows, notice_if_any("finals_rescaled", count)
 
 
 def _course_notice(rows: pl.DataFrame) -> list[Message]:
     courses = rows["course"].unique().sort().to_list()
-    return (
-        [Message("several_courses", count=len(courses), courses=courses)]
-        if len(courses) > 1
-        else []
-    )
+    if len(courses) < 2:
+        return []
+    return [Message("several_courses", count=len(courses), courses=courses)]

@@ -8,7 +8,7 @@ import polars as pl
 
 from app.infra.messages.message import Message
 from app.services.gradebooks.building.marks import EXEMPT, KNOWN_ON, links
-from app.services.gradebooks.building.scope import Scope
+from app.services.gradebooks.building.scope import Scope, notice_if_any
 from app.services.gradebooks.building.titles import key_of, mapped
 from app.services.gradebooks.names import LATE_WORK, MISSING_WORK
 
@@ -59,13 +59,9 @@ def build_features(
     )
     room = min(MAX_ITEM_COLUMNS, max_columns - len(averages))
     titled, few_titled = _spread(scores, "item_column", "value", items, len(rows), room)
-    notices = []
-    if left_out := few_titled + few_averages:
-        notices.append(Message("rare_items", count=left_out))
-    if unscaled := known.filter(pl.col("score").is_not_null(), pl.col("span").is_null())[
-        "item"
-    ].n_unique():
-        notices.append(Message("items_without_scale", count=unscaled))
+    unscaled = known.filter(pl.col("score").is_not_null(), pl.col("span").is_null())
+    notices = notice_if_any("rare_items", few_titled + few_averages)
+    notices += notice_if_any("items_without_scale", unscaled["item"].n_unique())
     counts = [
         _count(known, LATE_WORK, pl.col("late"), len(rows)),
         # Some systems mark work as not submitted from the day that it is set.

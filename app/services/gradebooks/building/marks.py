@@ -62,17 +62,15 @@ def read_marks(book: Gradebook, scope: Scope, roster: pl.DataFrame) -> Marks:
         on=["class", "student"],
         maintain_order="left",
     ).drop("class", "student")
+    # By the id of their notice.
     counts = marks.select(
-        unreadable=pl.col("unreadable").sum(),
-        unknown=(~pl.col("state").is_in(_STATES)).sum(),
-        undated=(KNOWN_ON.is_null() & ~pl.col("is_final")).sum(),
-    ).row(0)
-    ids = (
-        *("results_without_item", "results_without_enrolment"),
-        *("scores_unreadable", "score_status_unknown", "results_undated"),
-    )
-    tallies = zip(ids, (dangling, len(results) - len(marks), *counts), strict=True)
-    notices = [Message(id, count=count) for id, count in tallies if count]
+        results_without_item=dangling,
+        results_without_enrolment=len(results) - len(marks),
+        scores_unreadable=pl.col("unreadable").sum(),
+        score_status_unknown=(~pl.col("state").is_in(_STATES)).sum(),
+        results_undated=(KNOWN_ON.is_null() & ~pl.col("is_final")).sum(),
+    ).row(0, named=True)
+    notices = [Message(id, count=count) for id, count in counts.items() if count]
     marks = marks.sort("scored", maintain_order=True)
     finals = marks.filter("is_final")
     # A regrade replaces a final, but a resit that is not marked yet does not.

@@ -28,7 +28,7 @@ class Scope:
     notices: list[Message]
 
 
-def classes_notice(id: str, count: int, /, **facts: object) -> list[Message]:
+def notice_if_any(id: str, count: int, /, **facts: object) -> list[Message]:
     return [Message(id, count=count, **facts)] if count else []
 
 
@@ -76,7 +76,7 @@ def choose_scope(book: Gradebook, options: GradebookOptions) -> Scope:
     items = teachers_items(book)
     is_target = pl.col("key").eq_missing(key_of(options.target))
     targets = items.filter(is_target)
-    notices = classes_notice(
+    notices = notice_if_any(
         "classes_without_term",
         len(chosen.join(classes, on="class", how="anti").join(targets, on="class", how="semi")),
     )
@@ -95,7 +95,7 @@ def choose_scope(book: Gradebook, options: GradebookOptions) -> Scope:
     if single.is_empty():
         raise _no_target(options, items, is_repeated=not targets.is_empty(), notices=notices)
     repeated = targets.filter(pl.col("class").is_duplicated()).unique("class")
-    notices += classes_notice("target_repeated.classes", len(repeated))
+    notices += notice_if_any("target_repeated.classes", len(repeated))
     # A class that has no target yet stays, if another class of its course has one.
     classes = (
         classes.join(repeated, on="class", how="anti")

@@ -6,6 +6,7 @@ import polars as pl
 
 from app.infra.messages.message import Message
 from app.services.gradebooks.building.marks import EXEMPT, KNOWN_ON, Marks
+from app.services.gradebooks.building.scope import notice_if_any
 from app.services.gradebooks.names import TO_PREDICT
 from app.services.gradebooks.options import GradebookOptions
 
@@ -91,9 +92,7 @@ def ahead_notice(known: pl.DataFrame, reached: int | None) -> list[Message]:
 
 def standing_notices(rows: pl.DataFrame, target: str) -> list[Message]:
     counts = dict(rows.group_by("standing").len().rows())
-    notices = []
-    if waiting := counts.get(TO_PREDICT):
-        notices.append(Message("rows_to_predict", target=target, count=waiting))
+    notices = notice_if_any("rows_to_predict", counts.get(TO_PREDICT, 0), target=target)
     if others := [
         Message(f"standing.{name}", count=counts[name]) for name in _WITHOUT_FINAL if name in counts
     ]:

@@ -57,6 +57,10 @@ class Answer:
     def is_success(self) -> bool:
         return 200 <= self.status < 300
 
+    @property
+    def is_transient(self) -> bool:
+        return self.status in (408, 429) or (self.status >= 500 and self.status != 501)
+
 
 def refused(answer: Answer, action: Message) -> ScorecastError:
     known = {401: "sis_advice.token", 403: "sis_advice.permission", 404: "sis_advice.address"}
@@ -146,14 +150,10 @@ class Sis:
             except (httpx.TransportError, httpx.DecodingError) as error:
                 outcome, failures = _failure(error), failures + 1
             else:
-                if answer.status not in (408, 429) and (
-                    answer.status < 500 or answer.status == 501
-                ):
+                if not answer.is_transient:
                     return answer
-                outcome, asked = (
-                    Message("sis_outcome.status", status=answer.status),
-                    retry_after(answer.headers),
-                )
+                outcome = Message("sis_outcome.status", status=answer.status)
+                asked = retry_after(answer.headers)
                 rate_limits += answer.status == 429
                 failures += answer.status != 429
             tries = failures + rate_limits

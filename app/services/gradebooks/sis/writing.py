@@ -167,11 +167,8 @@ class _Writer:
             if _is_unchanged(row):
                 self.report.unchanged += 1
             elif answer := self._put("result", row["id"], self._result(row)):
-                id = (
-                    "sis_refused_result.invalid"
-                    if answer.status in (400, 422)
-                    else "sis_refused_result"
-                )
+                is_invalid = answer.status in (400, 422)
+                id = "sis_refused_result.invalid" if is_invalid else "sis_refused_result"
                 self._refuse(Message(id, status=answer.status), [row["row"]])
             else:
                 self.report.written += 1
@@ -237,10 +234,8 @@ class _Writer:
         if self.report.dry_run:
             return None
         record = {"sourcedId": id, "status": "active", "dateLastModified": self._timestamp()}
-        action, url = (
-            Message("sis_action.store", kind=kind),
-            self._sis.address(_COLLECTIONS[kind], id),
-        )
+        action = Message("sis_action.store", kind=kind)
+        url = self._sis.address(_COLLECTIONS[kind], id)
         answer = self._sis.call("PUT", url, action, {kind: record | fields})
         if answer.is_success:
             return None
