@@ -28,6 +28,7 @@ MAX_PORT = 65535
 class Client:
     def __init__(self, http: "httpx.Client") -> None:
         self._http = http
+        self._address = str(http.base_url).rstrip("/")
 
     def call(self, method: str, path: str, body: Document | None = None, **sent: Any) -> Document:
         """The JSON answer. Raises CallError."""
@@ -51,21 +52,13 @@ class Client:
 
         try:
             response = self._http.request(method, path, **sent)
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise CallError(
-                "no_server", Exit.UNAVAILABLE, address=self._address, error=error
-            ) from None
         except httpx.RequestError as error:
-            raise CallError(
-                "connection_lost", Exit.UNAVAILABLE, address=self._address, error=error
-            ) from None
+            never_connected = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            id = "no_server" if never_connected else "connection_lost"
+            raise CallError(id, Exit.UNAVAILABLE, address=self._address, error=error) from None
         if not response.is_success:
             raise self._refusal(response)
         return response
-
-    @property
-    def _address(self) -> str:
-        return str(self._http.base_url).rstrip("/")
 
     def _document(self, response: "httpx.Response") -> Document:
         expected = "application/json" if response.is_success else "application/problem+json"

@@ -57,19 +57,6 @@ class Limits:
     def of_job(cls, activity: Message, settings: Settings) -> Self:
         return cls(activity, "JOB", settings.job_seconds, settings.job_memory_mb)
 
-    def out_of_time(self) -> ScorecastError:
-        return InvalidInputError("time_limit", **vars(self))
-
-    def out_of_memory(self) -> ScorecastError:
-        return InvalidInputError("memory_limit", **vars(self))
-
-    def crashed(self) -> ScorecastError:
-        # Native libraries abort when an allocation fails.
-        return InvalidInputError("process_died.crashed", **vars(self))
-
-    def killed(self) -> ScorecastError:
-        return InvalidInputError("process_died.killed", activity=self.activity, count=ATTEMPTS)
-
 
 class SharedFile:
     """An open file that arrives in the child as a path, though it has no name on disk."""
@@ -124,7 +111,7 @@ def run(
                 raise error
             return cast(Result, result)
         logger.warning("%s was interrupted, as its process was killed", word(limits.activity))
-    raise limits.killed()
+    raise InvalidInputError("process_died.killed", activity=limits.activity, count=ATTEMPTS)
 
 
 def exit_with_parent(clean_up: Callable[[], None] = lambda: None) -> None:
@@ -162,9 +149,9 @@ def _attempt(
         try:
             while not reader.poll(WATCH_SECONDS):
                 if time.monotonic() > deadline:
-                    raise limits.out_of_time()
+                    raise InvalidInputError("time_limit", **vars(limits))
                 if _memory_mb(child.pid) > limits.memory_mb:
-                    raise limits.out_of_memory()
+                    raise InvalidInputError("memory_limit", **vars(limits))
                 watch()
         except BaseException:
             # Not `child.kill()`, which takes a child for dead once the fork server is.
@@ -177,7 +164,8 @@ def _attempt(
     child.join()
     if child.exitcode in KILLED_FROM_OUTSIDE:
         return None
-    raise limits.crashed()
+    # Native libraries abort when an allocation fails.
+    raise InvalidInputError("process_died.crashed", **vars(limits))
 
 
 def _memory_mb(pid: int | None) -> float:
@@ -204,7 +192,7 @@ def _answer(
         writer.send((function(*arguments), None))
         os._exit(0)
     except MemoryError:
-        failure = limits.out_of_memory()
+        failure = InvalidInputError("memory_limit", **vars(limits))
     except ScorecastError as error:
         failure = error
     except BaseException as error:

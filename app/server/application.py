@@ -68,7 +68,7 @@ def create_app(settings: Settings, wake_worker: Callable[[], None] = lambda: Non
         redoc_url=None,
         # Its events may quote a cell, and every call would pay to look for somewhere to send them.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        generate_unique_id_function=openapi.operation_id,
+        generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={
             "tryItOutEnabled": True,
             "defaultModelsExpandDepth": 0,

@@ -30,10 +30,6 @@ _BYTES = {"type": "string", "format": "binary"}
 _KEY_SCHEME = {"type": "http", "scheme": "bearer", "description": "A Scorecast key."}
 
 
-def operation_id(route: APIRoute) -> str:
-    return route.name
-
-
 def describe(app: FastAPI) -> dict[str, Any]:
     document = get_openapi(
         title=app.title,

@@ -4,8 +4,6 @@ A process trusts its caches for `TRUST_SECONDS` after it last read the counter, 
 waits that long before it acknowledges. So an acknowledged change holds everywhere.
 """
 
-import time
-
 from sqlalchemy import select, update
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
@@ -34,7 +32,3 @@ def announced(db: Session) -> bool:
 
 def count(db: Session) -> int:
     return db.scalars(select(ChangeCounterRecord.count)).one()
-
-
-def wait_for_caches() -> None:
-    time.sleep(TRUST_SECONDS)

@@ -6,6 +6,7 @@ check and then change anything without a race, and event numbers commit in order
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -65,7 +66,8 @@ class Database:
             yield db
             db.commit()
         if changes.announced(db):
-            changes.wait_for_caches()
+            # Until every process has stopped trusting what it had cached.
+            time.sleep(changes.TRUST_SECONDS)
 
     def execute(self, statement: sa.Executable) -> None:
         """Run one statement that needs no turn among the writers, such as a heartbeat."""
@@ -99,7 +101,7 @@ class Database:
     def _own_turn(self) -> Iterator[None]:
         """This process's writers queue here, where they hold no connection that a reader needs."""
         if not self._turn.acquire(timeout=LOCK_SECONDS):
-            raise _unavailable()
+            raise UnavailableError("database_unavailable")
         try:
             yield
         finally:
@@ -116,10 +118,10 @@ class Database:
                 self.empty_log()
                 raise StorageFullError("storage_full.write") from error
             if _is_outage(error):
-                raise _unavailable() from error
+                raise UnavailableError("database_unavailable") from error
             raise
         except sa.exc.TimeoutError as error:
-            raise _unavailable() from error
+            raise UnavailableError("database_unavailable") from error
 
 
 def _is_disk_full(error: sa.exc.DBAPIError) -> bool:
@@ -136,7 +138,3 @@ def _is_outage(error: sa.exc.DBAPIError) -> bool:
     ).startswith(POSTGRES_PROGRAM_LIMIT)
     is_operational = isinstance(error, sa.exc.OperationalError)
     return error.connection_invalidated or (is_operational and not is_hopeless)
-
-
-def _unavailable() -> UnavailableError:
-    return UnavailableError("database_unavailable")

@@ -53,41 +53,35 @@ def as_cells(texts: Iterable[str]) -> Sequence[object] | Message:
     return shortlist([Cell(text) for text in texts])
 
 
-def with_messages(document: Any, change: Callable[[Message], object]) -> Any:
-    """A JSON document with each message in it changed."""
+def _changed(document: Any, change: Callable[[Message | Cell], object]) -> Any:
+    """A JSON document with each message or cell in it changed."""
     if isinstance(document, dict):
-        return {name: with_messages(value, change) for name, value in document.items()}
+        return {name: _changed(value, change) for name, value in document.items()}
     if isinstance(document, list | tuple):
-        return [with_messages(value, change) for value in document]
-    return change(document) if isinstance(document, Message) else document
+        return [_changed(value, change) for value in document]
+    return change(document) if isinstance(document, Message | Cell) else document
 
 
 def without_cells(document: Any, is_erased: Callable[[str], bool]) -> Any:
     """A JSON document whose messages no longer hold those cells."""
 
-    def cleared(fact: Any) -> Any:
-        if isinstance(fact, Message):
-            return Message(fact.id, **{name: cleared(each) for name, each in fact.facts.items()})
-        if isinstance(fact, list):
-            return [cleared(each) for each in fact]
-        is_theirs = isinstance(fact, Cell) and fact.text is not None and is_erased(fact.text)
-        return Cell(None) if is_theirs else fact
+    def cleared(part: Message | Cell) -> Message | Cell:
+        if isinstance(part, Message):
+            return Message(part.id, **_changed(part.facts, cleared))
+        return Cell(None) if part.text is not None and is_erased(part.text) else part
 
-    return with_messages(document, cleared)
+    return _changed(document, cleared)
 
 
 def to_stored(document: Any) -> Any:
     """Plain JSON: a message is {"message_id", "facts"}, and a cell among its facts is {"cell"}."""
 
-    def stored(fact: Any) -> Any:
-        if isinstance(fact, Message):
-            facts = {name: stored(each) for name, each in fact.facts.items()}
-            return {"message_id": fact.id, "facts": facts}
-        if isinstance(fact, list):
-            return [stored(each) for each in fact]
-        return {"cell": [fact.text]} if isinstance(fact, Cell) else fact
+    def stored(part: Message | Cell) -> dict[str, Any]:
+        if isinstance(part, Message):
+            return {"message_id": part.id, "facts": _changed(part.facts, stored)}
+        return {"cell": [part.text]}
 
-    return with_messages(document, stored)
+    return _changed(document, stored)
 
 
 def from_stored(document: Any) -> Any:

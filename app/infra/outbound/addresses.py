@@ -40,10 +40,6 @@ def may_call(host: str, address: Address, allowed_hosts: Sequence[str]) -> bool:
     return is_public(address) or any(_lists(entry, host, address) for entry in allowed_hosts)
 
 
-def refusal(host: str) -> InvalidInputError:
-    return InvalidInputError("address_not_allowed", host=host)
-
-
 def check_url(url: str, settings: Settings) -> None:
     """Refuse what can be seen without a look-up. The client checks each connection as well."""
     try:
@@ -61,7 +57,7 @@ def check_url(url: str, settings: Settings) -> None:
         raise InvalidInputError("invalid_url.port")
     address = _evident_address(host)
     if address is not None and not may_call(host, address, settings.outbound_hosts):
-        raise refusal(host)
+        raise InvalidInputError("address_not_allowed", host=host)
     if "%" in host:
         raise InvalidInputError("invalid_url.host")
 

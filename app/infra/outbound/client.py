@@ -14,7 +14,8 @@ from typing import Any
 import httpcore
 import httpx
 
-from app.infra.outbound.addresses import may_call, refusal
+from app.infra.errors import InvalidInputError
+from app.infra.outbound.addresses import may_call
 from app.infra.settings import Settings
 
 CONNECT_SECONDS = 5.0
@@ -111,7 +112,7 @@ class _GuardedNetwork(httpcore.NetworkBackend):
             if may_call(host, ip_address(address), self._allowed_hosts)
         ]
         if not addresses:
-            raise refusal(host)
+            raise InvalidInputError("address_not_allowed", host=host)
         for address in addresses[:-1]:
             with suppress(httpcore.ConnectError, httpcore.ConnectTimeout):
                 return self._connect(address, port, timeout)

@@ -14,10 +14,6 @@ class OutdatedError(ConflictError):
     """What the work read has changed since. A job that raises this is run again."""
 
 
-def outdated() -> OutdatedError:
-    return OutdatedError("dataset_changed")
-
-
 def revisions_read(db: Session) -> dict[str, int]:
     """By id, the revision of each dataset whose rows this transaction has loaded."""
     return cast(dict[str, int], db.info.setdefault("revisions", {}))
@@ -28,4 +24,4 @@ def require_unchanged(db: Session, revisions: Mapping[str, int]) -> None:
     if revisions:
         revised = select(DatasetRecord.id, DatasetRecord.revision).where(DatasetRecord.revision > 0)
         if any(revisions.get(id, latest) != latest for id, latest in db.execute(revised)):
-            raise outdated()
+            raise OutdatedError("dataset_changed")

@@ -11,7 +11,7 @@ from app.infra.database.connection import Database
 from app.infra.errors import StorageFullError
 from app.infra.messages.message import Message
 from app.infra.settings import Settings
-from app.services.datasets.revisions import outdated
+from app.services.datasets.revisions import OutdatedError
 from app.services.erasure.planning import ErasurePlan, make_plan
 from app.services.erasure.schemas import ErasureReport, ErasureRequest
 from app.services.events.service import record_event
@@ -33,7 +33,7 @@ def _prepare(db: Session, job: JobRecord, settings: Settings) -> tuple[ErasureRe
 
 def _commit(db: Session, job: JobRecord, plan: ErasurePlan) -> dict[str, Any]:
     if not plan.is_complete(db):
-        raise outdated()
+        raise OutdatedError("dataset_changed")
     report = ErasureReport(
         dry_run=ErasureRequest.model_validate(job.arguments).dry_run,
         datasets_searched=plan.search.searched_count,

@@ -19,10 +19,6 @@ from app.tables.headers import NamedColumn
 Language = Literal["en", "zh"]
 
 
-def list_recipes(settings: Settings) -> list[Recipe]:
-    return read_recipes(settings)[0]
-
-
 def read_recipes(settings: Settings) -> tuple[list[Recipe], list[Message]]:
     """The sound recipes, and a notice for each file that is not: it must not hide the others."""
     recipes, faults = [], []
@@ -45,7 +41,7 @@ def faithful_params(
     algorithm: str, recipe: Recipe | None, settings: Settings
 ) -> dict[str, JsonValue]:
     """This recipe's paper's settings or, with no recipe, those of the paper on the algorithm."""
-    recipes = [recipe] if recipe else list_recipes(settings)
+    recipes = [recipe] if recipe else read_recipes(settings)[0]
     recipes.sort(key=lambda each: each.request.get("algorithm") != algorithm)
     # Where two papers compare against the same algorithm, the recipe must say which is meant.
     using = [each for each in recipes if algorithm in each.faithful]

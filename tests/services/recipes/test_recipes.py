@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from app.infra.settings import Settings
-from app.services.recipes.library import list_recipes
+from app.services.recipes.library import read_recipes
 from tests.deployment import ok, problem, sqlite_only
 
 pytestmark = sqlite_only
 
-RECIPES = {recipe.name: recipe for recipe in list_recipes(Settings())}
+RECIPES = {recipe.name: recipe for recipe in read_recipes(Settings())[0]}
 FROM_RECIPE = {"target": None, "algorithm": None}
 APPLICANT = {"major_score": 85, "maths_score": 87, "gaokao_margin": 12}
 HURDLES = {"key_university": "yes", "other_province": "是", "other_major": "no", "popular_major": 0}

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import httpx
 
-from app.infra.errors import ScorecastError, UnavailableError
+from app.infra.errors import UnavailableError
 from app.infra.messages.message import Message
 from app.services.gradebooks.sis.client import Answer, Sis, refused
 
@@ -70,7 +70,7 @@ def _read_once(
         if answer.status in (400, 404, 416) and count == total:
             break  # It takes a page past the end for a mistake.
         if not answer.is_success:
-            raise _broke_off(answer, table)
+            raise UnavailableError("sis_incomplete.broke_off", status=answer.status, table=table)
     return None if count < (total or 0) else parts
 
 
@@ -97,7 +97,3 @@ def _same_server_link(answer: Answer, url: httpx.URL) -> httpx.URL | None:
             if (link.scheme, link.netloc, link.userinfo) == (url.scheme, url.netloc, b""):
                 return link
     return None
-
-
-def _broke_off(answer: Answer, table: str) -> ScorecastError:
-    return UnavailableError("sis_incomplete.broke_off", status=answer.status, table=table)
