@@ -1,8 +1,6 @@
 """`scorecast backup`: a consistent copy of a SQLite database that is in use."""
 
-import os
 import sqlite3
-import tempfile
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +9,7 @@ import typer
 
 from app.cli.service import read_settings
 from app.infra.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
+from app.infra.files import private_file
 
 
 def backup(
@@ -39,16 +38,10 @@ def backup(
 
 
 def _copy(source: Path, target: Path) -> None:
-    """The target gets its name only once it is whole, checked and on the disk."""
-    with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as folder:
-        partial = Path(folder, "partial").resolve()
-        partial.touch(mode=0o600)
+    with private_file(target) as partial:
         with closing(sqlite3.connect(source, timeout=30)) as live:
             # One snapshot that blocks no writer, without the pages that deletions freed.
             live.execute("VACUUM INTO ?", [str(partial)])
         with closing(sqlite3.connect(partial)) as copy:
             if copy.execute("PRAGMA quick_check").fetchall() != [("ok",)]:
                 raise sqlite3.DatabaseError("the copy failed its integrity check")
-        with partial.open("rb") as written:
-            os.fsync(written.fileno())
-        partial.replace(target)

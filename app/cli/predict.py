@@ -3,7 +3,6 @@
 import codecs
 import json
 import sys
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +15,7 @@ from app.cli.options import flag, given, option, pairs
 from app.cli.terminal import remark, remark_on, say, say_json
 from app.cli.work import run_job, uploaded
 from app.infra.errors import ConflictError, InvalidInputError
+from app.infra.files import private_file
 
 _FORMATS = ("csv", "xlsx", "json")
 
@@ -86,13 +86,9 @@ def _checked_format(output: Path, source: Path, force: bool) -> str:
 
 
 def _write(output: Path, content: bytes) -> None:
-    """The file gets its name only once it is whole, and only its owner may read it."""
     try:
-        with tempfile.TemporaryDirectory(prefix=".scorecast-", dir=output.parent) as folder:
-            partial = Path(folder, "partial")
-            partial.touch(mode=0o600)
+        with private_file(output) as partial:
             partial.write_bytes(content)
-            partial.replace(output)
     except OSError as error:
         raise InvalidInputError("output_not_written", file=output, reason=error.strerror) from None
 

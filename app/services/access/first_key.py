@@ -5,6 +5,7 @@ import logging
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.infra.files import private_file
 from app.infra.settings import Settings
 from app.services.access import service
 from app.services.access.records import KeyRecord
@@ -20,9 +21,8 @@ def ensure_admin_key(db: Session, settings: Settings) -> None:
         key = service.create_key(db, KeyRequest(name="first admin key", role="admin"), by=None)
         # Written before the commit: a stored key that nobody holds would lock everyone out.
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        settings.admin_key_file.unlink(missing_ok=True)
-        settings.admin_key_file.touch(mode=0o600)
-        settings.admin_key_file.write_text(f"{key.key}\n")
+        with private_file(settings.admin_key_file) as partial:
+            partial.write_text(f"{key.key}\n")
         logger.info("Made the first admin key. It is in %s", settings.admin_key_file)
 
 
