@@ -23,7 +23,7 @@ def configure_logging() -> None:
     logging.getLogger("app").setLevel(logging.INFO)
     # DBOS gives itself a console of its own unless it finds a handler.
     logging.getLogger("dbos").addHandler(logging.NullHandler())
-    warnings.showwarning = _log_warning  # type: ignore[assignment]
+    warnings.showwarning = _log_warning
     threading.excepthook = lambda ended: logger.error("A thread failed", exc_info=ended.exc_value)
 
 
@@ -61,7 +61,7 @@ def _fields(record: logging.LogRecord) -> dict[str, Any]:
 
 
 def _log_warning(
-    message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: object
+    message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: Any, **__: Any
 ) -> None:
     """A warning's text may quote the value that caused it."""
     logger.warning("%s at %s:%d", category.__name__, filename, lineno)

@@ -9,7 +9,7 @@ from sqlalchemy import text
 from app.infra import child_process
 from app.infra.database.connection import Database
 from app.infra.database.lookups import LookupCache
-from app.infra.errors import StorageFullError
+from app.infra.errors import InvalidInputError, StorageFullError
 from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.infra.traces import TracedError
@@ -176,7 +176,7 @@ def test_a_copy_of_rows_that_were_read_before_the_erasure_is_refused(api, run):
         )
 
 
-@pytest.mark.parametrize("error", [LIMITS.out_of_time(), TracedError()])
+@pytest.mark.parametrize("error", [InvalidInputError("time_limit", **vars(LIMITS)), TracedError()])
 def test_a_retraining_that_breaks_does_not_stop_the_erasure(api, run, monkeypatch, error):
     def fit(inputs, progress):
         raise error
@@ -192,7 +192,7 @@ def test_a_retraining_that_breaks_does_not_stop_the_erasure(api, run, monkeypatc
 
 def test_an_erasure_that_fails_forgets_the_id(api, run):
     def fail():
-        raise LIMITS.out_of_memory()
+        raise InvalidInputError("memory_limit", **vars(LIMITS))
 
     person = new_id()
     api.upload(cohort(3))
