@@ -7,9 +7,10 @@ check and then change anything without a race, and event numbers commit in order
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -23,6 +24,8 @@ WRITER_LOCK = 0x5C0_0001
 SQLITE_DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
 POSTGRES_DISK_FULL = "53100"
 POSTGRES_PROGRAM_LIMIT = "54"
+
+Found = TypeVar("Found")
 
 
 class Database:
@@ -53,6 +56,11 @@ class Database:
             else:
                 db.connection(execution_options={"isolation_level": "REPEATABLE READ"})
             yield db
+
+    def fetch(self, find: Callable[..., Found], *arguments: object) -> Found:
+        """`find(db, *arguments)` in a view of its own, for a thread to run or a caller to retry."""
+        with self.read() as db:
+            return find(db, *arguments)
 
     @contextmanager
     def write(self) -> Iterator[Session]:

@@ -4,14 +4,12 @@ import asyncio
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from app.infra.database import changes
-from app.infra.database.connection import Database
+from app.infra.database.connection import Database, Found
 
 MAX_ENTRIES = 50_000
-
-Found = TypeVar("Found")
 
 
 class LookupCache:
@@ -58,8 +56,6 @@ class LookupCache:
         self._checked_at = started_at
 
     async def _read(self, find: Callable[..., Found], *arguments: Hashable) -> Found:
-        def read() -> Found:
-            with self._database.read() as db:
-                return find(db, *arguments)
 
-        return await asyncio.get_running_loop().run_in_executor(self._threads, read)
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._threads, self._database.fetch, find, *arguments)

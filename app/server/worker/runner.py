@@ -66,8 +66,7 @@ class JobRunner:
         except Exception:
             outcome = "failed with internal_error"
             logger.exception("Job %s met a fault", job_id, extra={"facts": facts})
-            fault = ScorecastError("internal_error")
-            self._fail(job_id, fault, revisions)
+            self._fail(job_id, ScorecastError("internal_error"), revisions)
         if outcome != "succeeded":
             retry_through_outage(lambda: self._clean_up(job_id))
         seconds = round(time.monotonic() - started_at, 2)
@@ -166,8 +165,7 @@ class JobRunner:
             return job
 
     def _clean_up(self, job_id: str) -> None:
-        with self._database.read() as db:
-            job = service.get_job(db, job_id)
+        job = self._database.fetch(service.get_job, job_id)
         if (kind := self._kinds.get(job.kind)) and kind.clean_up:
             kind.clean_up(self._database, job)
 

@@ -54,13 +54,10 @@ async def get_job(
 ) -> Job:
     """With `wait`, it answers as soon as the job ends, or with the job as it stands by then."""
 
-    def read() -> Job:
-        with database.read() as db:
-            return Job.model_validate(service.get_job(db, id, caller))
-
     started_at = time.monotonic()
     while True:
-        job = await run_in_threadpool(read)
+        record = await run_in_threadpool(database.fetch, service.get_job, id, caller)
+        job = Job.model_validate(record)
         waited = time.monotonic() - started_at
         if job.status not in UNFINISHED or waited >= wait:
             return job

@@ -99,8 +99,7 @@ class ModelCache:
             return set(db.scalars(select(VersionRecord.id)))
 
     def _load(self, name: str, number: int) -> LoadedVersion:
-        with self._database.read() as db:
-            data = versions.read_artifact(db, name, number)
+        data = self._database.fetch(versions.read_artifact, name, number)
         artifact = Artifact.from_bytes(data)
         kind = Forecaster if artifact.kind == "forecast" else Predictor
         return LoadedVersion(name, number, kind.from_artifact(artifact), len(data) + OVERHEAD_BYTES)

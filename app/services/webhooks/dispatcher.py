@@ -92,16 +92,12 @@ class Dispatcher:
                 return None
             return service.get_webhook(db, delivery.webhook_id), delivery
 
-        def read() -> tuple[WebhookRecord, DeliveryRecord] | None:
-            with self._database.read() as db:
-                return find(db)
-
         def write() -> None:
             with self._database.write() as db:
                 if current := find(db):
                     self._settle(db, *current, outcome)
 
-        if found := retry_through_outage(read):
+        if found := retry_through_outage(lambda: self._database.fetch(find)):
             outcome = send(*found, self._settings)
             retry_through_outage(write)
 

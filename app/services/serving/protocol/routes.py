@@ -4,7 +4,6 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from app.infra.database.connection import Database
 from app.infra.web.bodies import read_body
 from app.infra.web.problems import ProtocolError
 from app.services.access.guard import GuardedRoute, requires
@@ -57,9 +56,10 @@ async def get_version_metadata(
     """The tensors that this version takes and gives."""
     state = request.app.state
     predictor = (await state.models.get(name, version)).predictor
+    numbers = await asyncio.to_thread(state.database.fetch, version_numbers, name)
     return ModelMetadata(
         name=name,
-        versions=await asyncio.to_thread(_version_numbers, state.database, name),
+        versions=list(map(str, numbers)),
         inputs=describe_inputs(predictor),
         outputs=[TensorMetadata(**each) for each in describe_outputs(predictor, -1).values()],
     )
@@ -107,8 +107,3 @@ async def infer_with_version(
     return await offloading.PREDICTIONS.answer(
         lambda: InferenceCall(loaded, request, body), len(body)
     )
-
-
-def _version_numbers(database: Database, name: str) -> list[str]:
-    with database.read() as db:
-        return [str(number) for number in version_numbers(db, name)]
