@@ -13,8 +13,14 @@ from app.services.access.guard import CurrentCaller, guarded_router, requires
 from app.services.registry.schemas import ModelInPath, VersionInPath
 from app.services.reports import service
 from app.services.reports.card import POLICY
-from app.services.reports.plots.catalog import PLOTS, PlotName, caption_of, plots_of, title_of
-from app.services.reports.plots.subject import DEFAULT_HORIZON
+from app.services.reports.plots.catalog import (
+    DEFAULT_HORIZON,
+    PLOTS,
+    PlotName,
+    caption_of,
+    plots_of,
+    title_of,
+)
 from app.services.reports.schemas import Plot, PlotPage, Summary
 from app.services.reports.summary import summarise
 from app.services.serving.forecasts.schemas import ForecastRequest

@@ -13,8 +13,7 @@ from app.infra.web.bodies import decode
 from app.services.registry import versions, views
 from app.services.registry.records import ARTIFACT, VersionBlobRecord
 from app.services.reports.card import write_card
-from app.services.reports.plots.catalog import PLOTS, PlotName, plots_of
-from app.services.reports.plots.subject import PlotData
+from app.services.reports.plots.catalog import PLOTS, PlotData, PlotName, plots_of
 from app.services.serving.forecasts.schemas import ForecastRequest
 
 PRELOAD = (__name__, "app.services.reports.plots.drawing")

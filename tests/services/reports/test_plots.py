@@ -15,8 +15,8 @@ from app.predictors.quality.report import Importance, RowCounts
 from app.services.registry.records import HELD_OUT
 from app.services.registry.schemas import PredictorVersion
 from app.services.reports.plots import forecasts, outcomes
+from app.services.reports.plots.catalog import PlotData
 from app.services.reports.plots.drawing import draw, draw_sent_series
-from app.services.reports.plots.subject import PlotData
 from app.services.serving.forecasts.schemas import ForecastRequest
 from app.services.serving.forecasts.service import forecast_sent
 from tests.services.reports.svg import texts

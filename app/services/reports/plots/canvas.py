@@ -86,6 +86,10 @@ def _add_legend(figure: Figure) -> None:
         figure.legend(handles, labels, loc="outside upper center", ncols=columns)
 
 
+def label_axes(axes: Axes, x_id: str, y_id: str, **facts: object) -> None:
+    axes.set(xlabel=phrase(x_id, **facts), ylabel=phrase(y_id, **facts))
+
+
 def note_sample(axes: Axes, shown: int, total: int, id: str) -> None:
     if shown < total:
         axes.set_title(phrase(id, shown=shown, total=total), loc="right", fontsize=9, color=MUTED)

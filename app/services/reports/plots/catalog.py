@@ -1,16 +1,16 @@
 """The plots that exist, and which versions have them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from app.infra.messages.wording import phrase
 from app.services.registry.records import ARTIFACT, HELD_OUT
-from app.services.registry.schemas import PredictorVersion
-from app.services.reports.plots.subject import PlotData
+from app.services.registry.schemas import PredictorVersion, Version
 
 # A point that stands for fewer rows than this would come close to showing one person.
 ROWS_PER_POINT = 10
+DEFAULT_HORIZON = 5
 
 PlotName = Literal[
     "predicted-vs-actual",
@@ -32,6 +32,24 @@ CURVE_NAMES: dict[PlotName, str] = {
     "spread": "error_by_spread",
     "penalty": "error_by_penalty",
 }
+
+
+@dataclass(frozen=True)
+class PlotData:
+    """What a plot is drawn from. It is read in the API process and sent to a child."""
+
+    version: Version
+    # {name: {"x": [...], "y": [...]}}
+    curves: dict[str, dict[str, list[float]]]
+    # Only those that the wanted plots need.
+    blobs: dict[str, bytes] = field(default_factory=dict)
+    # For a forecast: which series, or else the first, and how far ahead.
+    series: str | None = None
+    horizon: int = DEFAULT_HORIZON
+
+    @property
+    def label(self) -> str:
+        return phrase("plot.version", number=self.version.version, algorithm=self.version.algorithm)
 
 
 @dataclass(frozen=True)

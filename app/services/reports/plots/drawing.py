@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 from app.infra.messages.wording import phrase
 from app.services.reports.plots import forecasts, learning, outcomes
 from app.services.reports.plots.canvas import render
-from app.services.reports.plots.catalog import PLOTS, PlotName, title_of
-from app.services.reports.plots.subject import PlotData
+from app.services.reports.plots.catalog import PLOTS, PlotData, PlotName, title_of
 from app.services.serving.forecasts.schemas import ForecastRequest
 from app.services.serving.forecasts.service import forecast_sent
 

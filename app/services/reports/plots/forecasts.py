@@ -16,7 +16,7 @@ from app.predictors.forecasts.answers import Series, SeriesForecast
 from app.predictors.forecasts.forecaster import Forecaster
 from app.services.registry.records import ARTIFACT
 from app.services.reports.plots.canvas import COLOURS, INK, MARKERS, MUTED, note_sample, shortened
-from app.services.reports.plots.subject import PlotData
+from app.services.reports.plots.catalog import PlotData
 from app.tables.periods.calendar import Calendar
 
 COVERAGE = 0.9

@@ -10,9 +10,9 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from app.infra.messages.wording import phrase
 from app.services.registry.schemas import PredictorVersion
-from app.services.reports.plots.canvas import COLOURS, DASHES, INK, note_sample, shortened
-from app.services.reports.plots.catalog import CURVE_NAMES, PlotName
-from app.services.reports.plots.subject import PlotData
+from app.services.reports.plots import canvas
+from app.services.reports.plots.canvas import COLOURS, DASHES, INK, shortened
+from app.services.reports.plots.catalog import CURVE_NAMES, PlotData, PlotName
 
 MAX_BARS = 12
 # A curve that falls by more than this factor is drawn on a log scale.
@@ -40,18 +40,18 @@ def importance(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(5))
     axes.tick_params(axis="y", length=0)
     axes.grid(False, axis="y")
-    note_sample(axes, len(shown), len(columns), "plot.top_columns")
+    canvas.note_sample(axes, len(shown), len(columns), "plot.top_columns")
 
 
 def fitness(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes = _curves(figure, subjects, "fitness")
-    axes.set(xlabel=phrase("plot.generation"), ylabel=phrase("plot.best_fitness"))
+    canvas.label_axes(axes, "plot.generation", "plot.best_fitness")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
 
 
 def loss(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes = _curves(figure, subjects, "loss")
-    axes.set(xlabel=phrase("plot.epoch"), ylabel=phrase("plot.training_loss"))
+    canvas.label_axes(axes, "plot.epoch", "plot.training_loss")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     _use_log_scale_if_steep(axes, "y")
 
@@ -61,7 +61,7 @@ def search(figure: Figure, subjects: Sequence[PlotData], plot: PlotName) -> None
     for line in list(axes.lines):
         points = np.asarray(line.get_xydata())
         axes.plot(*points[points[:, 1].argmin()], "o", color=line.get_color())
-    axes.set(xlabel=phrase(f"plot_axis.{plot}"), ylabel=phrase("plot.error"))
+    canvas.label_axes(axes, f"plot_axis.{plot}", "plot.error")
     _use_log_scale_if_steep(axes, "x")
 
 

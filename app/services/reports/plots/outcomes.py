@@ -14,9 +14,9 @@ from app.engine.arrays import FloatArray, IntArray
 from app.infra.messages.wording import phrase
 from app.services.registry.records import HELD_OUT
 from app.services.registry.schemas import PredictorVersion
-from app.services.reports.plots.canvas import COLOURS, INK, MARKERS, MUTED, note_sample, shortened
-from app.services.reports.plots.catalog import ROWS_PER_POINT
-from app.services.reports.plots.subject import PlotData
+from app.services.reports.plots import canvas
+from app.services.reports.plots.canvas import COLOURS, INK, MARKERS, MUTED, shortened
+from app.services.reports.plots.catalog import ROWS_PER_POINT, PlotData
 
 MAX_DOTS = 1000
 MAX_STEMS = 150
@@ -40,12 +40,10 @@ def predicted_vs_actual(figure: Figure, subjects: Sequence[PlotData]) -> None:
             markeredgewidth=0,
             label=subject.label,
         )
-        note_sample(axes, len(shown), len(rows), "plot.random_rows")
+        canvas.note_sample(axes, len(shown), len(rows), "plot.random_rows")
     _add_diagonal(axes)
-    axes.set(
-        xlabel=phrase("plot.actual_target", target=shortened(subjects[0].version.target)),
-        ylabel=phrase("plot.predicted"),
-    )
+    target = shortened(subjects[0].version.target)
+    canvas.label_axes(axes, "plot.actual_target", "plot.predicted", target=target)
 
 
 def relative_error(figure: Figure, subjects: Sequence[PlotData]) -> None:
@@ -60,11 +58,11 @@ def relative_error(figure: Figure, subjects: Sequence[PlotData]) -> None:
         numbers, errors = shown["row"].to_numpy() + 1, shown["error"].to_numpy()
         axes.vlines(numbers, 0, errors, color=colour, linewidth=0.7, alpha=0.5)
         axes.plot(numbers, errors, marker, color=colour, markersize=3, label=subject.label)
-        note_sample(axes, len(shown), len(rows), "plot.random_rows")
+        canvas.note_sample(axes, len(shown), len(rows), "plot.random_rows")
     axes.axhline(0, color=MUTED, linewidth=1)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set(xlabel=phrase("plot.row"), ylabel=phrase("plot.relative_error"))
+    canvas.label_axes(axes, "plot.row", "plot.relative_error")
 
 
 def calibration(figure: Figure, subjects: Sequence[PlotData]) -> None:
@@ -78,17 +76,12 @@ def calibration(figure: Figure, subjects: Sequence[PlotData]) -> None:
         )
     if version.classes is None:
         target = shortened(version.target)
-        axes.set(
-            xlabel=phrase("plot.mean_predicted", target=target), ylabel=phrase("plot.mean_actual")
-        )
+        canvas.label_axes(axes, "plot.mean_predicted", "plot.mean_actual", target=target)
     else:
         flagged = version.positive_class
         what = phrase("plot.right") if flagged is None else f"“{shortened(flagged, 14)}”"
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-        axes.set(
-            xlabel=phrase("plot.stated_chance", outcome=what),
-            ylabel=phrase("plot.share", outcome=what),
-        )
+        canvas.label_axes(axes, "plot.stated_chance", "plot.share", outcome=what)
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(PercentFormatter(1))
     _add_diagonal(axes)
@@ -129,12 +122,8 @@ def confusion(figure: Figure, subjects: Sequence[PlotData]) -> None:
         crowded = len(names) * len(subjects) * max(map(len, names)) > 36
         axes.set_xticks(ticks, names, rotation=90 if crowded else 0)
         axes.set_yticks(ticks, names)
-        axes.set(
-            xlabel=phrase("plot.predicted"),
-            ylabel=phrase("plot.actual"),
-            ylim=(len(labels), 0),
-            frame_on=False,
-        )
+        canvas.label_axes(axes, "plot.predicted", "plot.actual")
+        axes.set(ylim=(len(labels), 0), frame_on=False)
         axes.tick_params(length=0, labelcolor=INK)
         axes.grid(False)
         if len(subjects) > 1:
