@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Series:
+class RouteMetrics:
     """The metrics of one method, route and status, with their labels bound."""
 
     count: Callable[[], None]
@@ -34,7 +34,7 @@ class Series:
     is_logged: bool
 
     @classmethod
-    def of(cls, method: str, route: str, status: int) -> "Series":
+    def of(cls, method: str, route: str, status: int) -> "RouteMetrics":
         is_prediction = status == 200 and method == "POST" and route.endswith(PREDICTION_ENDINGS)
         return cls(
             metrics.REQUESTS.labels(method, route, status).inc,
@@ -52,7 +52,7 @@ class Observer:
         self._id_format = secrets.token_hex(6).encode() + b"-%x"
         self._numbers = itertools.count(1)
         self._methods = frozenset(method.value for method in HTTPMethod)
-        self._series: dict[tuple[str, str, int], Series] = {}
+        self._series: dict[tuple[str, str, int], RouteMetrics] = {}
         self._models: dict[str, Callable[[], None]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -87,7 +87,7 @@ class Observer:
         method = scope["method"] if scope["method"] in self._methods else "other"
         key = (method, getattr(scope.get("route"), "path", NO_ROUTE), status)
         if (series := self._series.get(key)) is None:
-            series = self._series[key] = Series.of(*key)
+            series = self._series[key] = RouteMetrics.of(*key)
         series.count()
         series.time(seconds)
         if series.is_prediction and (model := scope["path_params"].get("name")):

@@ -1,4 +1,4 @@
-"""Finding, reading and removing a person's rows. These run in children, which have polars."""
+"""SearchResult, reading and removing a person's rows. These run in children, which have polars."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ Pick = Callable[[FileRows], Entries]
 
 
 @dataclass(frozen=True)
-class Finding:
+class SearchResult:
     """What one dataset has of the person."""
 
     row_count: int
@@ -39,12 +39,12 @@ class Finding:
 
 def find_person(
     inputs: tuple[Mapping[str, StoredTable], PersonRequest], progress: Progress
-) -> dict[str, Finding]:
+) -> dict[str, SearchResult]:
     tables, request = inputs
     return {id: _find(stored.open(), request) for id, stored in tables.items()}
 
 
-def _find(table: "Table", request: PersonRequest) -> Finding:
+def _find(table: "Table", request: PersonRequest) -> SearchResult:
     key = match_key(read_label(request.person) or "")
     # Every header that could be meant is searched, where the matcher would pick one or none.
     wanted = set(map(loose_key, request.columns))
@@ -68,7 +68,7 @@ def _find(table: "Table", request: PersonRequest) -> Finding:
     for name in matches.keys() & named:
         theirs |= matches[name]
     rows = np.flatnonzero(theirs).tolist()
-    return Finding(
+    return SearchResult(
         row_count=table.row_count,
         is_searched=bool(named),
         rows=rows,

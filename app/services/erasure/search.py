@@ -17,7 +17,7 @@ from app.services.datasets.records import DatasetRecord
 from app.services.datasets.revisions import require_unchanged, revisions_read
 from app.services.datasets.service import load_table
 from app.services.datasets.stored import StoredTable
-from app.services.erasure.rows import Finding, find_person
+from app.services.erasure.rows import SearchResult, find_person
 from app.services.erasure.schemas import PersonRequest
 from app.services.jobs.kinds import InChild
 from app.tables.cells import read_label
@@ -44,14 +44,14 @@ class Search:
     """Loads datasets in turn, never all at once, and can be taken up again for newer ones."""
 
     request: PersonRequest
-    findings: dict[str, Finding] = field(default_factory=dict)
+    results: dict[str, SearchResult] = field(default_factory=dict)
     revisions: dict[str, int] = field(default_factory=dict)
 
     def new_datasets(self, db: Session) -> list[str]:
         """Those still to be searched. Raises `OutdatedError` if a searched one has changed."""
         require_unchanged(db, self.revisions)
         ids = db.scalars(select(DatasetRecord.id).order_by(DatasetRecord.created_at))
-        return [id for id in ids if id not in self.findings]
+        return [id for id in ids if id not in self.results]
 
     @contextmanager
     def completed(self, database: Database, in_child: InChild) -> Iterator[Session]:
@@ -76,11 +76,11 @@ class Search:
                         size += sum(map(len, group[id].parts.values()))
                 self.revisions |= revisions_read(db)
             share = SEARCH_SHARE * (1 - len(waiting) / len(ids))
-            self.findings |= in_child(find_person, (group, self.request), (share, share))
+            self.results |= in_child(find_person, (group, self.request), (share, share))
 
     @property
     def searched_count(self) -> int:
-        return sum(finding.is_searched for finding in self.findings.values())
+        return sum(result.is_searched for result in self.results.values())
 
     def notices(self, db: Session) -> Iterator[Message]:
         """Whatever suggests that the request has missed something."""
@@ -88,25 +88,25 @@ class Search:
             yield Message("person_not_found", count=self.searched_count)
         if unused := _unused(self.request, _all_headers(db)):
             yield Message("column_not_found", columns=unused)
-        findings = self.findings.items()
-        if skipped := [id for id, finding in findings if not finding.is_searched]:
+        results = self.results.items()
+        if skipped := [id for id, result in results if not result.is_searched]:
             yield Message("datasets_not_searched", datasets=skipped)
-        if places := [_place(id, name) for id, each in findings for name in each.elsewhere]:
+        if places := [_place(id, name) for id, each in results for name in each.elsewhere]:
             yield Message("found_elsewhere", places=places)
-        if places := [_place(id, name) for id, each in findings for name in each.similar]:
+        if places := [_place(id, name) for id, each in results for name in each.similar]:
             yield Message("similar_id", places=places)
 
     def redacted(self, document: Any, about: object) -> Any:
         """A JSON document without the id, or the person's text in any dataset named in `about`."""
         person, named = str(self.request.person), str(about)
-        texts = [text for id in self.holders if id in named for text in self.findings[id].own_texts]
+        texts = [text for id in self.holders if id in named for text in self.results[id].own_texts]
         keys = {match_key(Cell(text).text or "") for text in (person, read_label(person), *texts)}
         return without_cells(document, lambda text: match_key(text) in keys)
 
     @property
     def holders(self) -> list[str]:
         """The ids of the datasets that hold the person."""
-        return [id for id, finding in self.findings.items() if finding.rows]
+        return [id for id, result in self.results.items() if result.rows]
 
 
 def _all_headers(db: Session) -> list[str]:

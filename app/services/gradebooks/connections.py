@@ -19,7 +19,7 @@ from app.services.gradebooks.schemas import Connection, ConnectionRequest, Conne
 
 
 @dataclass(frozen=True)
-class Access:
+class SisAccess:
     """What a job's child needs to call a SIS. It is never stored."""
 
     connection: ConnectionSettings
@@ -73,10 +73,10 @@ def view_of(record: ConnectionRecord) -> Connection:
     return Connection(id=record.id, created_at=record.created_at, **record.settings)
 
 
-def load_access(db: Session, connection_id: str, settings: Settings) -> Access:
+def load_access(db: Session, connection_id: str, settings: Settings) -> SisAccess:
     record = get_connection(db, connection_id)
     secret = SecretStr(encryption.decrypt(record.encrypted_secret, settings))
-    return Access(ConnectionSettings.model_validate(record.settings), secret, settings)
+    return SisAccess(ConnectionSettings.model_validate(record.settings), secret, settings)
 
 
 def delete_connection(db: Session, record: ConnectionRecord, *, by: str) -> None:

@@ -10,7 +10,7 @@ from app.infra.database.records import now
 from app.infra.settings import Settings
 from app.services.datasets.service import create_dataset
 from app.services.datasets.stored import StoredTable
-from app.services.gradebooks.connections import Access, get_connection, load_access, view_of
+from app.services.gradebooks.connections import SisAccess, get_connection, load_access, view_of
 from app.services.gradebooks.names import STANDING, TO_PREDICT
 from app.services.gradebooks.schemas import PullArguments
 from app.services.jobs.kinds import JobKind
@@ -20,7 +20,7 @@ from app.services.jobs.records import JobRecord
 @dataclass(frozen=True)
 class PullInputs:
     request: PullArguments
-    access: Access
+    access: SisAccess
 
 
 def pull_table(inputs: PullInputs, progress: Progress) -> StoredTable:

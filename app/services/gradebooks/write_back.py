@@ -17,7 +17,7 @@ from app.services.datasets.service import columns_of, get_dataset
 from app.services.datasets.stored import from_parquet
 from app.services.events.service import record_event
 from app.services.gradebooks import names
-from app.services.gradebooks.connections import Access, get_connection, load_access
+from app.services.gradebooks.connections import SisAccess, get_connection, load_access
 from app.services.gradebooks.parsing import check_is_gradebook
 from app.services.gradebooks.schemas import WriteBackArguments, WriteBackReport
 from app.services.jobs.kinds import JobKind
@@ -38,7 +38,7 @@ NOT_A_GRADE = "A forecast, not a grade."
 @dataclass(frozen=True)
 class _Inputs:
     request: WriteBackArguments
-    access: Access
+    access: SisAccess
     batch: StoredBatch
     made_at: datetime
     coverage: float

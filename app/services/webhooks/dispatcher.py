@@ -14,7 +14,7 @@ from app.infra.database.connection import Database
 from app.infra.database.outages import retry_through_outage
 from app.infra.settings import Settings
 from app.services.jobs.queue import dbos_client, register_workflow
-from app.services.webhooks import messages, service
+from app.services.webhooks import fanout, service
 from app.services.webhooks.outbox import QUEUE, WORKFLOW, Outbox
 from app.services.webhooks.records import DeliveryRecord, WebhookRecord
 from app.services.webhooks.sending import Outcome, send
@@ -65,10 +65,10 @@ class Dispatcher:
         """Queue deliveries for the events up to `event_id`, and give the newest event's id."""
         with self._database.read() as db:
             newest = service.newest_event_id(db)
-            is_due = bool(messages.lagging_webhooks(db, event_id))
+            is_due = bool(fanout.lagging_webhooks(db, event_id))
         if is_due:
             with self._database.write() as db:
-                messages.fan_out(db, self._outbox, event_id)
+                fanout.fan_out(db, self._outbox, event_id)
             DBOS.wake_queue(QUEUE)
         return newest
 
@@ -95,17 +95,17 @@ class Dispatcher:
         def write() -> None:
             with self._database.write() as db:
                 if current := find(db):
-                    self._settle(db, *current, outcome)
+                    self._record_outcome(db, *current, outcome)
 
         if found := retry_through_outage(lambda: self._database.fetch(find)):
             outcome = send(*found, self._settings)
             retry_through_outage(write)
 
-    def _settle(
+    def _record_outcome(
         self, db: Session, webhook: WebhookRecord, delivery: DeliveryRecord, outcome: Outcome
     ) -> None:
         if outcome.attempt.status_code == HTTPStatus.GONE:
             service.disable_webhook(db, webhook)
         schedule = self._settings.webhook_retry_seconds if webhook.enabled else []
         pauses = [max(pause, outcome.retry_after) for pause in schedule]
-        self._outbox.settle(db, delivery, outcome.attempt, pauses)
+        self._outbox.record_attempt(db, delivery, outcome.attempt, pauses)

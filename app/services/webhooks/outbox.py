@@ -49,9 +49,9 @@ class Outbox:
         message: WebhookMessage,
         message_id: str | None = None,
         *,
-        place: int | None = None,
+        priority: int | None = None,
     ) -> DeliveryRecord:
-        """Deliveries go out by `place`, after pings, redeliveries and retries, which have none."""
+        """Deliveries go out by `priority`, after pings, redeliveries and retries, which have none."""
         if not webhook.enabled:
             raise ConflictError("webhook_disabled")
         delivery = DeliveryRecord(
@@ -61,10 +61,10 @@ class Outbox:
         )
         db.add(delivery)
         db.flush()
-        self._queue_attempt(db, delivery, 0, place)
+        self._queue_attempt(db, delivery, 0, priority)
         return delivery
 
-    def settle(
+    def record_attempt(
         self,
         db: Session,
         delivery: DeliveryRecord,
@@ -87,7 +87,7 @@ class Outbox:
             _trim_log(db, delivery.webhook_id)
 
     def _queue_attempt(
-        self, db: Session, delivery: DeliveryRecord, pause: float, place: int | None = None
+        self, db: Session, delivery: DeliveryRecord, pause: float, priority: int | None = None
     ) -> None:
         delivery.next_attempt_at = now() + timedelta(seconds=pause)
         earlier = len(delivery.attempts)
@@ -95,8 +95,8 @@ class Outbox:
         options["queue_partition_key"] = delivery.webhook_id
         if pause:
             options["delay_seconds"] = pause
-        if place:
-            options["priority"] = place
+        if priority:
+            options["priority"] = priority
         self._client.enqueue_in_transaction(db, options, delivery.id, earlier)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from app.infra.messages.wording import word
 from app.infra.settings import Settings
-from app.services.gradebooks.connections import Access
+from app.services.gradebooks.connections import SisAccess
 from app.services.gradebooks.options import GradebookOptions
 from app.services.gradebooks.parsing import parse_bundle
 from app.services.gradebooks.schemas import ConnectionRequest
@@ -30,4 +30,4 @@ class Built:
 
 def access_to(sis, hosts="127.0.0.1", **fields):
     connection = ConnectionRequest(**sis.connection(**fields))
-    return Access(connection, connection.client_secret, Settings(outbound_hosts=hosts))
+    return SisAccess(connection, connection.client_secret, Settings(outbound_hosts=hosts))

@@ -8,7 +8,7 @@ from sqlalchemy import insert
 from app.infra.database.records import now
 from app.services.events.service import record_event
 from app.services.jobs.queue import dbos_client
-from app.services.webhooks.messages import DELIVERIES_PER_TURN
+from app.services.webhooks.fanout import DELIVERIES_PER_TURN
 from app.services.webhooks.outbox import LOG_LENGTH
 from app.services.webhooks.records import DeliveryRecord
 from tests.deployment import CALLS_LOOPBACK, eventually, ok, problem, sqlite_only

@@ -58,4 +58,4 @@ class BatchStore(Store[BatchRecord]):
             scoring.result = {**(scoring.result or {}), **counts}
 
     def _rows(self, batch: BatchRecord) -> list[int]:
-        return self.search.findings[batch.dataset_id].rows
+        return self.search.results[batch.dataset_id].rows

@@ -24,9 +24,7 @@ class DatasetStore(Store[DatasetRecord]):
 
     def export(self, db: Session, found: PersonalData) -> Iterable[Excerpt]:
         found.datasets += [
-            PersonalRows(
-                dataset=id, name=each.name, rows=self.search.findings[id].cells, batches=[]
-            )
+            PersonalRows(dataset=id, name=each.name, rows=self.search.results[id].cells, batches=[])
             for id, each in self.find(db).items()
         ]
         return ()
@@ -35,12 +33,12 @@ class DatasetStore(Store[DatasetRecord]):
         return {id: partial(self._load, id) for id in self.find(db)}
 
     def _load(self, id: str, db: Session) -> Work:
-        inputs = load_table(db, id), self.search.findings[id].rows
+        inputs = load_table(db, id), self.search.results[id].rows
         return lambda in_child, span: in_child(rows.table_without, inputs, span)
 
     def describe(self, db: Session, report: ErasureReport) -> None:
         for id, dataset in self.find(db).items():
-            count = len(self.search.findings[id].rows)
+            count = len(self.search.results[id].rows)
             report.datasets.append(
                 ErasedRows(dataset=id, rows=count, rows_left=dataset.row_count - count)
             )

@@ -35,13 +35,9 @@ class VersionStore(Store[VersionRecord]):
             LineageRecord.version == VersionRecord.number,
             LineageRecord.dataset_id.in_(self.search.holders),
         )
-        versions = (
-            select(VersionRecord).where(is_user.exists()).options(undefer(VersionRecord.request))
-        )
-        return {
-            v.id: v
-            for v in db.scalars(versions.order_by(VersionRecord.model, VersionRecord.number))
-        }
+        query = select(VersionRecord).where(is_user.exists())
+        query = query.order_by(VersionRecord.model, VersionRecord.number)
+        return {each.id: each for each in db.scalars(query.options(undefer(VersionRecord.request)))}
 
     def export(self, db: Session, found: PersonalData) -> Iterable[Excerpt]:
         aliases = _aliases_by_version(db)
@@ -110,7 +106,7 @@ class VersionStore(Store[VersionRecord]):
         if version.task == "forecast":
             return True
         for id in version.dataset_ids:
-            if cells := self.search.findings[id].cells:
+            if cells := self.search.results[id].cells:
                 renames = renames_for(cells[0], version.request.get("columns", {}))
                 header = match_headers([version.target], cells[0], renames).found
                 if not header or any(row[header[version.target]] is not None for row in cells):
@@ -120,16 +116,15 @@ class VersionStore(Store[VersionRecord]):
     def _stacked_rows(self, version: VersionRecord) -> list[int]:
         """The person's rows in the one table that the version's datasets make."""
         theirs, start = [], 0
-        for finding in (self.search.findings[id] for id in version.dataset_ids):
-            theirs += [start + row for row in finding.rows]
-            start += finding.row_count
+        for result in (self.search.results[id] for id in version.dataset_ids):
+            theirs += [start + row for row in result.rows]
+            start += result.row_count
         return theirs
 
 
 def _aliases_by_version(db: Session) -> dict[str, list[str]]:
     held = defaultdict(list)
-    for id, name in sorted(
-        db.execute(select(VersionRecord.id, AliasRecord.name).join(AliasRecord))
-    ):
+    pairs = db.execute(select(VersionRecord.id, AliasRecord.name).join(AliasRecord))
+    for id, name in sorted(pairs):
         held[id].append(name)
     return held

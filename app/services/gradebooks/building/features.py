@@ -54,11 +54,11 @@ def build_features(
         percent=percent,
         value=percent.fill_null(pl.col("score")),
     )
-    averages, few_averages = _spread(
+    averages, few_averages = _pivot(
         scores, "average_column", "percent", items, len(rows), min(MAX_AVERAGE_COLUMNS, max_columns)
     )
     room = min(MAX_ITEM_COLUMNS, max_columns - len(averages))
-    titled, few_titled = _spread(scores, "item_column", "value", items, len(rows), room)
+    titled, few_titled = _pivot(scores, "item_column", "value", items, len(rows), room)
     unscaled = known.filter(pl.col("score").is_not_null(), pl.col("span").is_null())
     notices = notice_if_any("rare_items", few_titled + few_averages)
     notices += notice_if_any("items_without_scale", unscaled["item"].n_unique())
@@ -93,7 +93,7 @@ def _described(scope: Scope) -> pl.DataFrame:
     )
 
 
-def _spread(
+def _pivot(
     scores: pl.DataFrame, by: str, value: str, items: pl.DataFrame, row_count: int, limit: int
 ) -> tuple[list[pl.Series], int]:
     """A column of each row's mean `value` for the fullest groups, and how many had no room.

@@ -21,7 +21,7 @@ from app.infra.errors import ScorecastError, UnavailableError
 from app.infra.messages.message import Message
 from app.infra.outbound import outbound_client, retry_after
 from app.infra.settings import MEGABYTE
-from app.services.gradebooks.connections import Access
+from app.services.gradebooks.connections import SisAccess
 
 CALL_SECONDS = 120
 MAX_ANSWER_MB = 256
@@ -70,7 +70,7 @@ def refused(answer: Answer, action: Message) -> ScorecastError:
 
 
 class Sis:
-    def __init__(self, http: httpx.Client, access: Access, scopes: Sequence[str]) -> None:
+    def __init__(self, http: httpx.Client, access: SisAccess, scopes: Sequence[str]) -> None:
         self.connection = access.connection
         self._http = http
         self._secret = access.secret
@@ -104,7 +104,7 @@ class Sis:
     ) -> Answer:
         """The first answer that trying again would not change. An error names `action`."""
         for _ in range(3):
-            answer = self._persist(action, lambda: self._signed(method, url, body))
+            answer = self._with_retries(action, lambda: self._signed(method, url, body))
             if answer.status != 401:
                 return answer
             self._renew_at = 0.0
@@ -126,7 +126,7 @@ class Sis:
             auth = (connection.client_id, secret)
         else:
             form |= {"client_id": connection.client_id, "client_secret": secret}
-        answer = self._persist(
+        answer = self._with_retries(
             Message("sis_action.token"),
             lambda: self._send("POST", connection.token_url, data=form, auth=auth),
         )
@@ -141,7 +141,7 @@ class Sis:
         life = _token_life(answer.body.get("expires_in"))
         self._token, self._renew_at = f"Bearer {token}", time.monotonic() + life * TOKEN_LIFE_USED
 
-    def _persist(self, action: Message, send: Callable[[], Answer]) -> Answer:
+    def _with_retries(self, action: Message, send: Callable[[], Answer]) -> Answer:
         failures = rate_limits = 0
         while True:
             asked = None
@@ -185,7 +185,7 @@ class Sis:
 
 
 @contextmanager
-def open_sis(access: Access, *more_scopes: str) -> Iterator[Sis]:
+def open_sis(access: SisAccess, *more_scopes: str) -> Iterator[Sis]:
     """A client that can read the roster and the gradebook, and only what else it is asked to."""
     headers = {"Accept": "application/json"}
     with outbound_client(access.settings, seconds=CALL_SECONDS, headers=headers) as http:

@@ -18,11 +18,15 @@ Part = TypeVar("Part")
 
 
 def read_all(
-    sis: Sis, url: str, table: str, keep: Callable[[list[Record]], Part], wishes: Mapping[str, str]
+    sis: Sis,
+    url: str,
+    table: str,
+    keep: Callable[[list[Record]], Part],
+    optional: Mapping[str, str],
 ) -> list[Part]:
-    """What `keep` makes of each page. `wishes` are parameters that a server may not support."""
+    """What `keep` makes of each page. `optional` are parameters that a server may not support."""
     for _ in range(MAX_PASSES):
-        if (parts := _read_once(sis, httpx.URL(url), table, keep, wishes)) is not None:
+        if (parts := _read_once(sis, httpx.URL(url), table, keep, optional)) is not None:
             return parts
     raise UnavailableError("sis_incomplete.pages", passes=MAX_PASSES, table=table)
 
@@ -32,17 +36,17 @@ def _read_once(
     url: httpx.URL,
     table: str,
     keep: Callable[[list[Record]], Part],
-    wishes: Mapping[str, str],
+    optional: Mapping[str, str],
 ) -> list[Part] | None:
     """None if the pages show that records were skipped or moved."""
     action, size = Message("sis_action.list", table=table), sis.connection.page_size
 
     def page_at(offset: int) -> httpx.URL:
-        return url.copy_with(params={"limit": size, "offset": offset, **wishes})
+        return url.copy_with(params={"limit": size, "offset": offset, **optional})
 
     answer = sis.call("GET", page_at(0), action)
     if answer.status in (400, 422):
-        wishes = {}
+        optional = {}
         answer = sis.call("GET", page_at(0), action)
     if not answer.is_success:
         raise refused(answer, action)

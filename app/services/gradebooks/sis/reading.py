@@ -22,16 +22,16 @@ def read_table(
 ) -> pl.DataFrame:
     sources = LAYOUTS[table].columns | dict(extra or {})
     keys = {name: source.keys or source.headers for name, source in sources.items()}
-    wishes = {"sort": "sourcedId"}
+    optional = {"sort": "sourcedId"}
     if table in _PERSONAL:
-        wishes["fields"] = ",".join(names[0] for names in keys.values())
+        optional["fields"] = ",".join(names[0] for names in keys.values())
     schema = dict.fromkeys(sources, pl.String)
 
     def keep(records: list[Record]) -> pl.DataFrame:
         cells = {name: [_cell(record, keys[name]) for record in records] for name in sources}
         return pl.DataFrame(cells, schema)
 
-    pages = read_all(sis, sis.address(table, of_class=of_class), table, keep, wishes)
+    pages = read_all(sis, sis.address(table, of_class=of_class), table, keep, optional)
     texts = pl.concat([keep([]), *pages], rechunk=True)
     return typed(texts, sources, Message("place.sis", table=table))
 

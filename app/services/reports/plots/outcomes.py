@@ -69,8 +69,8 @@ def calibration(figure: Figure, subjects: Sequence[PlotData]) -> None:
     axes = figure.add_subplot()
     version = cast(PredictorVersion, subjects[0].version)
     for subject, colour, marker in zip(subjects, COLOURS, MARKERS, strict=False):
-        said, happened = _said_and_happened(subject, version.positive_class)
-        x, y, bars = group_means(said, happened, are_shares=version.classes is not None)
+        predicted, observed = _predicted_and_observed(subject, version.positive_class)
+        x, y, bars = group_means(predicted, observed, are_shares=version.classes is not None)
         axes.errorbar(
             x, y, bars, fmt=marker, color=colour, markersize=5, elinewidth=1, label=subject.label
         )
@@ -88,17 +88,19 @@ def calibration(figure: Figure, subjects: Sequence[PlotData]) -> None:
 
 
 def group_means(
-    said: FloatArray, happened: FloatArray, *, are_shares: bool
+    predicted: FloatArray, observed: FloatArray, *, are_shares: bool
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Equal groups in the order of `said` (n,): both means (g,), and 95% bars (2, g)."""
-    count = min(MAX_GROUPS, len(said) // ROWS_PER_POINT)
+    """Equal groups in the order of `predicted` (n,): both means (g,), and 95% bars (2, g)."""
+    count = min(MAX_GROUPS, len(predicted) // ROWS_PER_POINT)
     # Ties are broken at random: in a file sorted by its target, their order would be a pattern.
-    order = np.lexsort((np.random.default_rng(0).random(len(said)), said))
+    order = np.lexsort((np.random.default_rng(0).random(len(predicted)), predicted))
     groups = np.array_split(order, count)
     sizes = np.array([len(group) for group in groups])
-    x, y = (np.array([values[group].mean() for group in groups]) for values in (said, happened))
+    x, y = (
+        np.array([values[group].mean() for group in groups]) for values in (predicted, observed)
+    )
     if not are_shares:
-        radius = Z_95 * np.array([happened[group].std(ddof=1) for group in groups]) / np.sqrt(sizes)
+        radius = Z_95 * np.array([observed[group].std(ddof=1) for group in groups]) / np.sqrt(sizes)
         return x, y, np.array([radius, radius])
     # Wilson's interval, which keeps a width where a whole group went one way.
     z2 = Z_95**2 / sizes
@@ -154,20 +156,22 @@ def _sampled(rows: pl.DataFrame, count: int) -> pl.DataFrame:
     return rows if len(rows) <= count else rows.sort("row").sample(count, seed=0)
 
 
-def _said_and_happened(subject: PlotData, flagged: str | None) -> tuple[FloatArray, FloatArray]:
+def _predicted_and_observed(
+    subject: PlotData, flagged: str | None
+) -> tuple[FloatArray, FloatArray]:
     """Values; or the chance of the flagged class, or else of the likeliest, and if it came true."""
     classes = cast(PredictorVersion, subject.version).classes
     if classes is None:
         rows = _held_out(subject, "actual", "predicted")
         return rows["predicted"].to_numpy(), rows["actual"].to_numpy()
     actual = _held_out(subject, "actual")["actual"]
-    said, happened = np.full(len(actual), -1.0), np.zeros(len(actual))
+    predicted, observed = np.full(len(actual), -1.0), np.zeros(len(actual))
     # A column at a time: a million rows of a hundred classes would not fit at once.
     for label in classes if flagged is None else [flagged]:
         chances = _held_out(subject, f"probability:{label}").to_series(1).to_numpy()
-        happened = np.where(chances > said, (actual == label).to_numpy(), happened)
-        said = np.maximum(said, chances)
-    return said, happened
+        observed = np.where(chances > predicted, (actual == label).to_numpy(), observed)
+        predicted = np.maximum(predicted, chances)
+    return predicted, observed
 
 
 def _add_diagonal(axes: Axes) -> None:

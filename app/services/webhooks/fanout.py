@@ -33,7 +33,7 @@ def fan_out(db: Session, outbox: Outbox, event_id: int) -> None:
             wanted = wanted.where(EventRecord.data["model"].as_string().in_(webhook.models))
         events = db.scalars(wanted.order_by(EventRecord.id).limit(room)).all()
         for event in events:
-            outbox.add(db, webhook, _message(db, event), place=event.id)
+            outbox.add(db, webhook, _message(db, event), priority=event.id)
         room -= len(events)
         webhook.last_event_id = event_id if room else events[-1].id
         if not room:
