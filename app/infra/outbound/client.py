@@ -15,6 +15,7 @@ import httpcore
 import httpx
 
 from app.infra.errors import InvalidInputError
+from app.infra.messages.wording import phrase
 from app.infra.outbound.addresses import may_call
 from app.infra.settings import Settings
 
@@ -42,7 +43,7 @@ def resolve(host: str, port: int) -> list[str]:
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:
-        raise httpcore.ConnectError(f"The name {host} was not found") from error
+        raise httpcore.ConnectError(phrase("fault.unknown_host", host=host)) from error
     return [str(address[0]) for *_, address in found]
 
 

@@ -5,6 +5,7 @@ from fastapi import Form, Path, Request
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.infra.messages.wording import phrase
 from app.infra.web.paging import PageWindow
 from app.infra.web.state import AppDatabase, AppSettings
 from app.services.access.guard import CurrentCaller, guarded_router, requires
@@ -69,7 +70,7 @@ def create_dataset_to_predict(
             dataset = datasets.get_dataset(db, id)
             check_is_gradebook(dataset)
             table, sources[id] = datasets.load_table(db, id), dataset.revision
-        return f"{dataset.name} (to predict)", rows_to_predict(table)
+        return phrase("dataset_name.to_predict", name=dataset.name), rows_to_predict(table)
 
     return store_once(database, idempotency, choose, sources=sources)
 

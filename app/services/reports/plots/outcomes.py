@@ -144,7 +144,7 @@ def confusion_counts(subject: PlotData) -> tuple[list[str], IntArray]:
     kept = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[: MAX_CLASSES - 1])
     merge = np.eye(len(classes), dtype=np.int64)[kept]
     merge = np.vstack([merge, 1 - merge.sum(axis=0)])
-    return [*(classes[index] for index in kept), "(others)"], merge @ counts @ merge.T
+    return [*(classes[index] for index in kept), phrase("plot.others")], merge @ counts @ merge.T
 
 
 def _held_out(subject: PlotData, *columns: str) -> pl.DataFrame:
