@@ -1,4 +1,4 @@
-"""SearchResult, reading and removing a person's rows. These run in children, which have polars."""
+"""Finding, reading and removing a person's rows. These run in children, which have polars."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -51,7 +51,7 @@ class Outbox:
         *,
         priority: int | None = None,
     ) -> DeliveryRecord:
-        """Deliveries go out by `priority`, after pings, redeliveries and retries, which have none."""
+        """Lowest `priority` first, after pings, redeliveries and retries, which have none."""
         if not webhook.enabled:
             raise ConflictError("webhook_disabled")
         delivery = DeliveryRecord(

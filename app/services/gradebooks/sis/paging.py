@@ -18,15 +18,11 @@ Part = TypeVar("Part")
 
 
 def read_all(
-    sis: Sis,
-    url: str,
-    table: str,
-    keep: Callable[[list[Record]], Part],
-    optional: Mapping[str, str],
+    sis: Sis, url: str, table: str, keep: Callable[[list[Record]], Part], extras: Mapping[str, str]
 ) -> list[Part]:
-    """What `keep` makes of each page. `optional` are parameters that a server may not support."""
+    """What `keep` makes of each page. `extras` are parameters that a server may not support."""
     for _ in range(MAX_PASSES):
-        if (parts := _read_once(sis, httpx.URL(url), table, keep, optional)) is not None:
+        if (parts := _read_once(sis, httpx.URL(url), table, keep, extras)) is not None:
             return parts
     raise UnavailableError("sis_incomplete.pages", passes=MAX_PASSES, table=table)
 
@@ -36,17 +32,17 @@ def _read_once(
     url: httpx.URL,
     table: str,
     keep: Callable[[list[Record]], Part],
-    optional: Mapping[str, str],
+    extras: Mapping[str, str],
 ) -> list[Part] | None:
     """None if the pages show that records were skipped or moved."""
     action, size = Message("sis_action.list", table=table), sis.connection.page_size
 
     def page_at(offset: int) -> httpx.URL:
-        return url.copy_with(params={"limit": size, "offset": offset, **optional})
+        return url.copy_with(params={"limit": size, "offset": offset, **extras})
 
     answer = sis.call("GET", page_at(0), action)
     if answer.status in (400, 422):
-        optional = {}
+        extras = {}
         answer = sis.call("GET", page_at(0), action)
     if not answer.is_success:
         raise refused(answer, action)

@@ -22,16 +22,16 @@ def read_table(
 ) -> pl.DataFrame:
     sources = LAYOUTS[table].columns | dict(extra or {})
     keys = {name: source.keys or source.headers for name, source in sources.items()}
-    optional = {"sort": "sourcedId"}
+    extras = {"sort": "sourcedId"}
     if table in _PERSONAL:
-        optional["fields"] = ",".join(names[0] for names in keys.values())
+        extras["fields"] = ",".join(names[0] for names in keys.values())
     schema = dict.fromkeys(sources, pl.String)
 
     def keep(records: list[Record]) -> pl.DataFrame:
         cells = {name: [_cell(record, keys[name]) for record in records] for name in sources}
         return pl.DataFrame(cells, schema)
 
-    pages = read_all(sis, sis.address(table, of_class=of_class), table, keep, optional)
+    pages = read_all(sis, sis.address(table, of_class=of_class), table, keep, extras)
     texts = pl.concat([keep([]), *pages], rechunk=True)
     return typed(texts, sources, Message("place.sis", table=table))
 
