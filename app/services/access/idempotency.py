@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 from typing import Annotated, Self
 
@@ -45,14 +45,7 @@ class IdempotentRequest:
         if self.token is None:
             return
         db.execute(delete(IdempotencyRecord).where(IdempotencyRecord.created_at < now() - LIFETIME))
-        db.add(
-            IdempotencyRecord(
-                key_id=self.key_id,
-                token=self.token,
-                request_digest=self.request_digest,
-                resource_id=resource_id,
-            )
-        )
+        db.add(IdempotencyRecord(**asdict(self), resource_id=resource_id))
 
 
 async def _idempotent_request(
