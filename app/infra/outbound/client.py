@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from functools import cache
 from ipaddress import ip_address
 from typing import Any
@@ -37,6 +38,16 @@ def outbound_client(settings: Settings, *, seconds: float = 30, **options: Any) 
         trust_env=False,
         **options,
     )
+
+
+def retry_after(headers: httpx.Headers) -> float | None:
+    """The seconds that a server has asked to be left alone. The header may also hold a date."""
+    header = headers.get("retry-after", "")
+    with suppress(ValueError, OverflowError):
+        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
+    with suppress(ValueError):
+        return seconds if (seconds := float(header)) >= 0 else None
+    return None
 
 
 def resolve(host: str, port: int) -> list[str]:

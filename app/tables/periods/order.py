@@ -21,11 +21,15 @@ _PERIOD = re.compile(
     r"([-/ ]?[a-z]{0,6}(\{part\})?|[学年]\D*)"
 )
 _TOKEN = re.compile(
-    rf"(?P<month>\d\d?|十[一二]?|[{NUMERALS}])月|(?P<number>\d{{1,18}})"
+    rf"(?P<month>1[0-2]|0?[1-9]|十[一二]?|[{NUMERALS}])月|(?P<number>\d{{1,18}})"
     rf"|(?<![a-z])(?P<name>{PART_NAMES.lower()})(?![a-z])|(?P<word>[a-z]+)",
     re.ASCII,
 )
-_MONTH_PLACES = {month[:3].lower(): place for place, month in enumerate(MONTHS)}
+_MONTH_PLACES = {
+    str(name).lower()[:3]: place
+    for names in (MONTHS, [*NUMERALS, "十", "十一", "十二"], range(1, 13))
+    for place, name in enumerate(names)
+}
 _ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4}
 # Counted in months, where a school year begins.
 _AUGUST = 7
@@ -43,6 +47,10 @@ class _Reading:
     letters: str = ""
     # Two digits that no word claims, as in Fall 22 and T1 22, but not in Week 22.
     short_years: list[int] = field(default_factory=list)
+
+    @property
+    def month_of_year(self) -> int:
+        return ((self.month or 0) - _AUGUST * self.is_school_year) % 12
 
 
 def look_like_periods(labels: Sequence[str]) -> bool:
@@ -68,10 +76,8 @@ def time_order(labels: Sequence[str], *, as_listed: bool) -> list[str] | None:
     readings = list(map(_read, labels))
     if not any(each.years for each in readings):
         _adopt_short_years(readings)
-    has_years, has_months = (
-        {bool(each.years) for each in readings},
-        {each.month is not None for each in readings},
-    )
+    has_years = {bool(each.years) for each in readings}
+    has_months = {each.month is not None for each in readings}
     if len(has_years) > 1 or len(has_months) > 1:
         return list(labels) if as_listed else None
     if has_months == {True} and has_years == {False}:
@@ -79,14 +85,7 @@ def time_order(labels: Sequence[str], *, as_listed: bool) -> list[str] | None:
     # 2013B comes before 2013J, but the S and F of spring and fall don't go by the alphabet.
     letters = {each.letters for each in readings}
     are_seasons = len(letters) > 1 and letters <= {season[0] for season in SEASONS}
-    keys = [
-        (
-            each.years,
-            ((each.month or 0) - _AUGUST * each.is_school_year) % 12,
-            [] if are_seasons else each.numbers,
-        )
-        for each in readings
-    ]
+    keys = [(r.years, r.month_of_year, [] if are_seasons else r.numbers) for r in readings]
     if len(set(map(str, keys))) < len(labels) and not as_listed:
         return None
     return [labels[index] for index in sorted(range(len(labels)), key=keys.__getitem__)]
@@ -99,16 +98,10 @@ def _read(label: str) -> _Reading:
     )
     for token in _TOKEN.finditer(text):
         kind, value = token.lastgroup, token[str(token.lastgroup)]
-        if kind == "month":
-            reading.month = (
-                int(value)
-                if value.isdigit()
-                else 10 * ("十" in value) + NUMERALS.find(value[-1]) + 1
-            ) - 1
-        elif value in SEASONS:
+        if value in SEASONS:
             reading.month, reading.is_season = 3 * SEASONS[value], True
-        elif kind == "name" and value not in ORDINALS:
-            reading.month = _MONTH_PLACES[value[:3]]
+        elif kind == "month" or (kind == "name" and value not in ORDINALS):
+            reading.month = _MONTH_PLACES[value.lstrip("0")[:3]]
         elif kind == "number" and len(value) == 4 and 1900 <= int(value) < 2100:
             reading.years.append(int(value))
         elif kind == "number":
@@ -142,10 +135,7 @@ def _without_years(
     starts = {month for month in months if (month - 1) % 12 not in months}
     if len(starts) == 1 and not readings[0].is_season:
         start = starts.pop()
-        keys = [
-            ((month - start) % 12, each.numbers)
-            for month, each in zip(months, readings, strict=True)
-        ]
+        keys = [(((each.month or 0) - start) % 12, each.numbers) for each in readings]
         if len(set(map(str, keys))) == len(labels):
             return [label for _, label in sorted(zip(keys, labels, strict=True))]
     steps = [(month - months[0]) % 12 for month in months]
