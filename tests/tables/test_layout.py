@@ -178,3 +178,10 @@ def test_short_rows_are_pointed_out(read, said):
 
     assert table.frame.row(2) == ("05", "Eve", 6, None)
     assert "row 4" in said(table, "short_rows")
+
+
+def test_a_header_that_looks_like_a_pattern_is_only_a_name(read):
+    table = read("^a.*$,ab,^$,*\n1,5,2,9\n2,7,4,8\n4,6,3,6\n")
+
+    assert table.names == ["a.*", "ab", "column_3", "*"]
+    assert table.frame.row(0) == (1, 5, 2, 9)

@@ -74,7 +74,9 @@ def column_names(titles: Sequence[str], options: ReadOptions) -> tuple[list[str]
     names: dict[str, str] = {}
     invented = []
     for position, title in enumerate(tidy, start=1):
-        name = stem = title or f"column_{position}"
+        # Polars would take ^name$ for a pattern that selects columns.
+        is_pattern = title.startswith("^") and title.endswith("$")
+        name = stem = (title.strip("^$") if is_pattern else title) or f"column_{position}"
         copy = 1
         while match_key(name) in names or (name != title and match_key(name) in counts):
             copy += 1
