@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from app.engine.arrays import FloatArray, IntArray
+from app.engine.uncertainty.intervals import wilson_bounds
 
 CONFIDENCE = 0.95
 RESAMPLES = 500
@@ -197,8 +198,5 @@ def _at_least_wilson(found: Estimate, count: float) -> Estimate:
     """A share's bounds, widened to Wilson's interval: resampling 10 of 10 shows no doubt."""
     if found.value is None or found.bounds is None:
         return found
-    share, z2 = found.value, float(ndtri(_TAIL)) ** 2 / count
-    centre = (share + z2 / 2) / (1 + z2)
-    radius = float(np.sqrt(z2 * (share * (1 - share) + z2 / 4))) / (1 + z2)
-    low, high = max(0.0, centre - radius), min(1.0, centre + radius)
-    return Estimate(share, (min(low, found.bounds[0]), max(high, found.bounds[1])))
+    low, high = np.clip(wilson_bounds(np.array(found.value), count, ndtri(_TAIL)), 0, 1).tolist()
+    return Estimate(found.value, (min(low, found.bounds[0]), max(high, found.bounds[1])))

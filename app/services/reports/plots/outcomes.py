@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from app.engine.arrays import FloatArray, IntArray
+from app.engine.uncertainty.intervals import wilson_bounds
 from app.infra.messages.wording import phrase
 from app.services.registry.records import HELD_OUT
 from app.services.registry.schemas import PredictorVersion
@@ -102,10 +103,8 @@ def group_means(
     if not are_shares:
         radius = Z_95 * np.array([observed[group].std(ddof=1) for group in groups]) / np.sqrt(sizes)
         return x, y, np.array([radius, radius])
-    # Wilson's interval, which keeps a width where a whole group went one way.
-    z2 = Z_95**2 / sizes
-    centre, radius = (y + z2 / 2) / (1 + z2), np.sqrt(z2 * (y * (1 - y) + z2 / 4)) / (1 + z2)
-    return x, y, np.maximum([y - centre + radius, centre + radius - y], 0)
+    low, high = wilson_bounds(y, sizes, Z_95)
+    return x, y, np.maximum([y - low, high - y], 0)
 
 
 def confusion(figure: Figure, subjects: Sequence[PlotData]) -> None:
