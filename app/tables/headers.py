@@ -105,7 +105,7 @@ def find_column(headers: Collection[str], wanted: str) -> str:
     match = match_headers([wanted], headers)
     if match.found:
         return match.found[wanted]
-    for closest in match.suggestions:
+    if (closest := next(iter(match.suggestions), None)) is not None:
         raise InvalidInputError("unknown_column.misspelt", column=wanted, closest=closest)
     raise InvalidInputError("unknown_column", column=wanted, known=match.spare)
 

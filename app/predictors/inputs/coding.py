@@ -91,7 +91,7 @@ class Coding(BaseModel):
 def read_yes_no(cell: object) -> float:
     """1 for yes, 0 for no, NaN for a blank. Raises CellError for anything else."""
     label = cell if isinstance(cell, str) else read_label(cell)
-    if label is not None and (key := match_key(label)) in YES | NO:
+    if label is not None and ((key := match_key(label)) in YES or key in NO):
         return float(key in YES)
     if read_label(cell) is None:
         return math.nan

@@ -106,7 +106,8 @@ def _read(label: str) -> _Reading:
             reading.years.append(int(value))
         elif kind == "number":
             reading.numbers.append(int(value))
-            reading.short_years += [int(value)] * (len(value) == 2 and not claimed)
+            if len(value) == 2 and not claimed:
+                reading.short_years.append(int(value))
         elif value in ORDINALS or value in _ROMAN:
             reading.numbers.append((ORDINALS | _ROMAN)[value])
         elif len(value) == 1:

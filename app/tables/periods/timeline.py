@@ -40,10 +40,12 @@ def arrange(
         for place in places[:MAX_LISTED].tolist():
             if (label := describe(place)) not in by_series[owners[place]]:
                 by_series[owners[place]].append(label)
-        return [
+        named = [
             Message("series.periods", periods=labels, series=name_of(int(owner)))
             for owner, labels in by_series.items()
-        ] + [Message("fault.more", count=len(places) - MAX_LISTED)] * (len(places) > MAX_LISTED)
+        ]
+        unlisted = len(places) - MAX_LISTED
+        return [*named, Message("fault.more", count=unlisted)] if unlisted > 0 else named
 
     def missing_after(place: int) -> object:
         first, last = int(periods[place]) + step, int(periods[place + 1]) - step

@@ -167,6 +167,6 @@ def _no_target(
         return InvalidInputError("target_repeated", target=options.target)
     counts = items.drop_nulls("title").group_by("title").len()
     titles = counts.sort("len", "title", descending=[True, False])["title"].to_list()
-    hints = [Message("advice.titles", titles=titles)] * bool(titles) + notices
+    hints = [Message("advice.titles", titles=titles), *notices] if titles else notices
     id = "unknown_target.chosen" if options.course or options.term else "unknown_target"
     return InvalidInputError(id, target=options.target, hints=hints)
