@@ -43,13 +43,15 @@ def promote(
     model: options.ModelName,
     version: Annotated[int, typer.Argument(help="The version's number.")],
     alias: AliasName = "production",
+    force: options.Force = False,
     as_json: options.AsJson = False,
     url: options.Url = options.DEFAULT_URL,
     key: options.Key = None,
 ) -> None:
     """Put a version into production."""
+    request = {"version": version, "force": force}
     with connect(url, key) as client:
-        moved = client.call("PUT", model_path(model, "aliases", alias), {"version": version})
+        moved = client.call("PUT", model_path(model, "aliases", alias), request)
     (say_json if as_json else _say_alias)(moved)
 
 

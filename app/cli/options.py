@@ -36,6 +36,7 @@ Key = Annotated[
     ),
 ]
 AsJson = Annotated[bool, flag("--json", "Print the API's answer as JSON.")]
+Force = Annotated[bool, flag("--force", "Promote it even if it answers another question.")]
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name.")]
 Coverage = Annotated[float, typer.Option(help="The share that intervals should hold.")]
 Renames = Annotated[
@@ -54,7 +55,9 @@ ReadFields = Annotated[
     pairs_option("--read", "NAME=VALUE", "Any other upload option: long_rows=skip.", _READING),
 ]
 
-TimeColumn = Annotated[str | None, option("The column that orders a series.", "Series", "COLUMN")]
+TimeColumn = Annotated[
+    str | None, option("The column that orders the rows in time.", "Series", "COLUMN")
+]
 SeriesColumn = Annotated[
     str | None, option("The column that tells series apart.", "Series", "COLUMN")
 ]

@@ -39,6 +39,9 @@ def predict(
     explain: Annotated[bool, flag("--explain", "Add each row's three largest reasons.")] = False,
     by_risk: Annotated[bool, flag("--by-risk", "Put those who most need help first.")] = False,
     risk_class: Annotated[str | None, option("Sort by this class's probability.")] = None,
+    accept_shift: Annotated[
+        bool, flag("--accept-shift", "Predict even if a column is unlike that of training.")
+    ] = False,
     coverage: options.Coverage = 0.9,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
@@ -60,7 +63,7 @@ def predict(
         # Students' rows are not sent for a model that does not exist.
         client.call("GET", model_path(model, "versions", version))
         with uploaded(client, file, form) as dataset:
-            request |= {"dataset": dataset["id"], "explain": explain}
+            request |= {"dataset": dataset["id"], "explain": explain, "accept_shift": accept_shift}
             job = run_job(client, model_path(model, "batch-predictions"), request, "Predicting")
             content = client.send("GET", f"/v1/jobs/{job['id']}/result", params=selection).content
     if output is not None:

@@ -13,6 +13,7 @@ def get_summary(client: Client, version: Document) -> Document:
 def say_version(version: Document, summary: Document) -> None:
     name = f"{version['model']} version {version['version']} ({version['algorithm']})"
     say(f"{name}: {summary['verdict_text']}.")
+    say(summary["question"])
     say(summary["headline"])
     say(summary["evidence"])
     for notice in summary["cautions"]:

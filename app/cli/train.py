@@ -22,16 +22,25 @@ _NAME_LENGTH = 64
 
 def train(
     files: Annotated[
-        list[Path],
+        list[Path] | None,
         typer.Argument(
             metavar="FILE...", exists=True, dir_okay=False, help="A table, or several to stack."
         ),
-    ],
+    ] = None,
     target: Annotated[str | None, option("The column to predict.", metavar="COLUMN")] = None,
     model: Annotated[str | None, option("Its name. By default, the target's.")] = None,
     recipe: Annotated[str | None, option("Start from a recipe, such as writing-score.")] = None,
+    like: Annotated[
+        str | None,
+        option("Keep this version's choices, and its rows if no FILE is given.", metavar="VERSION"),
+    ] = None,
     pass_mark: Annotated[float | None, option("Predict pass (at or above) or fail.")] = None,
+    positive_class: Annotated[
+        list[str] | None,
+        pairs_option("--positive-class", "CLASS", "Who needs help. Several are joined."),
+    ] = None,
     promote: Annotated[bool, flag("--promote", "Put the new version into production.")] = False,
+    force: options.Force = False,
     for_file: Annotated[
         Path | None,
         typer.Option(
@@ -45,6 +54,9 @@ def train(
     id_column: Annotated[str | None, option("Echoed with predictions.", _COLUMNS, "COLUMN")] = None,
     features: Annotated[
         list[str] | None, pairs_option("--feature", "COLUMN", "Use only these.", _COLUMNS)
+    ] = None,
+    include: Annotated[
+        list[str] | None, pairs_option("--include", "COLUMN", "Use this too.", _COLUMNS)
     ] = None,
     exclude: Annotated[
         list[str] | None, pairs_option("--exclude", "COLUMN", "Leave this out.", _COLUMNS)
@@ -72,21 +84,31 @@ def train(
     key: options.Key = None,
 ) -> None:
     """Train a model on a file, and show how good it is."""
-    if not (subject := recipe or target):
+    files = files or []
+    if like and not model:
+        raise typer.BadParameter("Name the model whose version this is.", param_hint="--model")
+    if not like and not files:
+        raise typer.BadParameter("Give a table to learn from.", param_hint="FILE")
+    if not like and not (recipe or target):
         raise typer.BadParameter(
             "Name the column to predict, or a --recipe.", param_hint="--target"
         )
+    flagged = positive_class[0] if positive_class and len(positive_class) == 1 else positive_class
     if len({file.resolve() for file in files}) < len(files):
         raise typer.BadParameter("A file is named twice, so its rows would count twice.")
     request = json_pairs(fields) | given(
         {
-            "model": model or _name_after(subject),
+            "model": model or _name_after(recipe or target or ""),
+            "like": like,
             "target": target,
             "recipe": recipe,
             "pass_mark": pass_mark,
+            "positive_class": flagged,
             "promote": promote or None,
+            "force": force or None,
             "id_column": id_column,
             "features": features,
+            "include": include,
             "exclude": exclude,
             "task": task,
             "algorithm": algorithm,
@@ -102,7 +124,8 @@ def train(
     form = options.upload_form(sheet, encoding, header_row, types, read)
     with connect(url, key) as client, ExitStack() as uploads:
         ids = [uploads.enter_context(uploaded(client, file, form))["id"] for file in files]
-        request["dataset"] = ids if len(ids) > 1 else ids[0]
+        if ids:
+            request["dataset"] = ids if len(ids) > 1 else ids[0]
         if for_file is not None:
             request["for_dataset"] = uploads.enter_context(uploaded(client, for_file, form))["id"]
         version = train_version(client, request)

@@ -1,12 +1,13 @@
 """What is known about a column."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.tables.cells import DecimalMark, NumberFormat
 from app.tables.keys import match_key
+from app.tables.vocabulary import GRADE_SCALES, UNFINISHED
 
 ColumnType = Literal["number", "category", "date", "id", "text", "empty"]
 ColumnRole = Literal["context", "demographic"]
@@ -48,7 +49,7 @@ class Column(BaseModel):
     role: ColumnRole | None = Field(
         None,
         description="Set for a OneRoster dataset. A `context` column is a feature only if it is "
-        "named in `features`, and a `demographic` one never is.",
+        "named, and a `demographic` one only if it is named in `include`.",
     )
 
     @property
@@ -64,3 +65,15 @@ def renamed_columns(columns: Iterable[Column], changes: Mapping[str, str]) -> di
         for column in columns
         if column.name in changes or match_key(column.name) not in taken
     }
+
+
+def grade_scale(levels: Collection[str]) -> tuple[str, ...] | None:
+    """The scale, from its lowest grade, on which all the levels lie."""
+    if not 2 <= len(levels) <= MAX_LEVELS:
+        return None
+    keys = {match_key(level) for level in levels}
+    # Two letters, such as F and U or A and B, are more often a code than a scale.
+    letters = all(key.isascii() and len(key) == 1 for key in keys)
+    if letters and len(keys.difference(UNFINISHED)) < 3:
+        return None
+    return next((scale for scale in GRADE_SCALES if keys.issubset(scale)), None)

@@ -32,3 +32,9 @@ def loose_key(name: str) -> str:
 def words_of(header: str) -> str:
     """`courseTotal_pct` gives "course total pct". Blackboard's "[Total Pts: 10]" is dropped."""
     return match_key(_WORD_BREAKS.sub(" ", _BRACKETS.sub(" ", header)))
+
+
+def plain_words(text: str) -> str:
+    """`words_of` without accents: `Échec_final` gives "echec final"."""
+    letters = unicodedata.normalize("NFD", words_of(text).replace("ı", "i").replace("ł", "l"))
+    return unicodedata.normalize("NFC", re.sub(r"[\u0300-\u036f]", "", letters))

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import polars as pl
 
 from app.tables.cells import is_minus, read_label
+from app.tables.columns import grade_scale
 from app.tables.keys import match_key
-from app.tables.profiling import grade_scale, level_counts
+from app.tables.profiling import level_counts
 from app.tables.vocabulary import NO_GRADE, NO_VALUE, PROGRAM_NULLS
 
 # Text that `read_label` returns as it is, unless it is a marker: it begins with a letter or digit,

@@ -41,6 +41,9 @@ class ReadOptions(BaseModel):
     keep_flagged_zeros: bool = Field(
         False, description="Keep a score of 0 on a row that is flagged absent, deferred or void."
     )
+    keep_missing_codes: bool = Field(
+        False, description="Keep numbers such as 999 and -99 that lie far from a column's others."
+    )
     pivot_names: str | None = Field(
         None, description="For one row per student and item: the column that names the item."
     )

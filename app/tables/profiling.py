@@ -1,15 +1,13 @@
 """A typed column's summary."""
 
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from app.tables.cells import UNKNOWN_FORMAT, NumberFormat
-from app.tables.columns import MAX_LEVELS, Column, ColumnRole, ColumnType, Level
+from app.tables.columns import MAX_LEVELS, Column, ColumnRole, ColumnType, Level, grade_scale
 from app.tables.keys import match_key
-from app.tables.vocabulary import GRADE_SCALES, UNFINISHED
 
 
 def profile(
@@ -49,15 +47,3 @@ def level_counts(values: pl.Series) -> dict[str, int]:
     """How often each text occurs, in the texts' own order so that ties always break alike."""
     pairs = values.alias("value").value_counts().rows()
     return dict(sorted(pair for pair in pairs if pair[0] is not None))
-
-
-def grade_scale(levels: Collection[str]) -> tuple[str, ...] | None:
-    """The scale, from its lowest grade, on which all the levels lie."""
-    if not 2 <= len(levels) <= MAX_LEVELS:
-        return None
-    keys = {match_key(level) for level in levels}
-    # Two letters, such as F and U or A and B, are more often a code than a scale.
-    letters = all(key.isascii() and len(key) == 1 for key in keys)
-    if letters and len(keys.difference(UNFINISHED)) < 3:
-        return None
-    return next((scale for scale in GRADE_SCALES if keys.issubset(scale)), None)

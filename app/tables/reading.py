@@ -14,7 +14,12 @@ from app.tables.formats.opening import open_grid
 from app.tables.formats.records import PARQUET_SIGNATURE, json_columns, parquet_columns
 from app.tables.grid import check_size
 from app.tables.inference.deciding import type_columns
-from app.tables.inference.missing import missing_notices, unread_cells, without_flagged_zeros
+from app.tables.inference.missing import (
+    missing_notices,
+    unread_cells,
+    without_flagged_zeros,
+    without_missing_codes,
+)
 from app.tables.layout.finding import TextTable, find_table
 from app.tables.layout.header import column_names
 from app.tables.options import Container, ReadOptions, Source
@@ -79,6 +84,9 @@ def _typed(found: TextTable, options: ReadOptions, settings: Settings) -> Table:
         changed, zero_notices = without_flagged_zeros(typed, rows)
         values |= changed
         notices += zero_notices
+    for name in () if options.keep_missing_codes else values:
+        values[name], code_notices = without_missing_codes(values[name], rows)
+        notices += code_notices
     columns = each_column(
         lambda c: profile(values[c.values.name], c.type, format=c.format), typed, len(rows)
     )

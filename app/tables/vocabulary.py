@@ -49,13 +49,17 @@ UNITS = SIGNS_OF_NUMBER | {
 UNFINISHED = ("w", "wf", "i")
 
 # Each from the lowest grade to the highest; spellings of one grade stand side by side.
-GRADE_SCALES = (
+ACHIEVEMENT_SCALES = (
     ("不及格", "不合格", "不通过", "差", "及格", "合格", "通过", "中", "中等", "良", "良好",
      "优", "優", "优秀", "優秀"),
     (*UNFINISHED, "u", "f", "e", "e+", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a",
      "a+", "a*"),
     ("fail", "pass", "credit", "merit", "distinction", "high distinction"),
     ("very poor", "poor", "fair", "satisfactory", "average", "good", "very good", "excellent"),
+)  # fmt: skip
+# Which end of the others is the good one depends on what is measured.
+GRADE_SCALES = (
+    *ACHIEVEMENT_SCALES,
     ("very low", "low", "medium", "high", "very high"),
     ("strongly disagree", "disagree", "somewhat disagree", "neutral", "neither agree nor disagree",
      "somewhat agree", "agree", "strongly agree"),

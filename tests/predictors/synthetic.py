@@ -33,7 +33,7 @@ def students(n, seed=0):
     return {
         "student_id": [f"S{seed}-{i:05}" for i in range(n)],
         "school": school,
-        "sex": rng.choice(["F", "M"], n),
+        "house": rng.choice(["Red", "Blue"], n),
         "shoe": rng.normal(40, 2, n).round(1),
         "quiz": (ability + rng.normal(0, 7, n)).round(1),
         "midterm": midterm.round(1),

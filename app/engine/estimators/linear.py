@@ -78,6 +78,12 @@ def solve_layer(inputs: FloatArray, y: FloatArray, penalty: float | None = None)
     return PenaltyPath(path.penalties, path.errors, weights, path.bias - mean @ weights)
 
 
+def left_over(design: FloatArray, goal: FloatArray) -> tuple[float, int]:
+    """A least-squares fit's sum of squared errors, and the rows that it has to spare."""
+    weights, _, rank, _ = np.linalg.lstsq(design, goal)
+    return float(((goal - design @ weights) ** 2).sum()), len(goal) - int(rank)
+
+
 def _principal_components(centred: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Orthogonal columns (n, r) and the axes (d, r) that give them, from the smaller Gram."""
     wide = centred.shape[1] > len(centred)

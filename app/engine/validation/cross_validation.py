@@ -1,7 +1,7 @@
 """The one cross-validation loop: fit on each fold, blend and calibrate honestly, then refit."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 
@@ -16,6 +16,7 @@ from app.engine.estimators.sampling import sample_rows
 from app.engine.missing.imputation import Imputer
 from app.engine.uncertainty.calibration import TemperatureScaling, probability_floor, smoothed
 from app.engine.validation.blending import blend_weights, held_out_loss
+from app.engine.validation.drift import level_shifts
 from app.engine.validation.lineup import Effort, lineup, most_rows
 from app.engine.validation.splitting import Fold, inner_folds
 
@@ -38,12 +39,20 @@ class CrossValidated:
 
 
 @dataclass(frozen=True)
+class _Fits:
+    """Candidates, fitted on the same rows."""
+
+    imputer: Imputer
+    fits: dict[str, Fit]
+    odds: FloatArray  # (k,) factors that bring class probabilities to the recent level
+
+
+@dataclass(frozen=True)
 class _FoldFits:
     """Every candidate, fitted on one fold."""
 
     fold: Fold
-    imputer: Imputer
-    fits: dict[str, Fit]
+    fitted: _Fits
     predictions: FloatArray  # (candidates, test rows, k)
 
 
@@ -52,13 +61,19 @@ class _Mix:
     weights: dict[str, float]  # by candidate
     calibration: TemperatureScaling | None
 
-    def blend(self, predictions: FloatArray) -> FloatArray:
-        blend = np.tensordot(list(self.weights.values()), predictions, 1)
-        return blend if self.calibration is None else self.calibration.apply(blend)
+    def blend(self, trial: _FoldFits) -> FloatArray:
+        blend = np.tensordot(list(self.weights.values()), trial.predictions, 1)
+        calibration = self._calibration(trial.fitted)
+        return blend if calibration is None else calibration.apply(blend)
 
-    def ensemble(self, imputer: Imputer, fits: Mapping[str, Fit]) -> Ensemble:
-        members = (Member(name, fits[name].estimator, w) for name, w in self.weights.items() if w)
-        return Ensemble(imputer, tuple(members), self.calibration)
+    def ensemble(self, fitted: _Fits) -> Ensemble:
+        members = (Member(n, fitted.fits[n].estimator, w) for n, w in self.weights.items() if w)
+        return Ensemble(fitted.imputer, tuple(members), self._calibration(fitted))
+
+    def _calibration(self, fitted: _Fits) -> TemperatureScaling | None:
+        if (plain := self.calibration) is None:
+            return None
+        return replace(plain, bias=plain.bias + plain.power * np.log(fitted.odds))
 
 
 def cross_validate(
@@ -72,12 +87,14 @@ def cross_validate(
     seed: int,
     progress: Progress,
     sources: IntArray,
+    periods: IntArray | None = None,
 ) -> CrossValidated:
     """Validate and fit `auto`, or one algorithm, on X (n, d), which may hold NaN, and y (n, k).
 
     `sources[j]` is the user's column that X[:, j] came from. A fold's weights and calibration come
     from the out-of-fold predictions of its own training rows. Where no fold tests those rows (the
-    first cohort, or all but the last rows), inner folds do.
+    first cohort, or all but the last rows), inner folds do. With `periods` (n,), every fit
+    answers at the recent level of its own rows.
     """
     if algorithm == AUTO:
         candidates = lineup(len(X), X.shape[1], y.shape[1], effort)
@@ -92,46 +109,48 @@ def cross_validate(
     def report(done: int, share: float) -> None:
         progress((done + share) / total)
 
-    def fit(chosen: Iterable[str], train: IntArray) -> tuple[Imputer, dict[str, Fit]]:
+    def fit(chosen: Iterable[str], train: IntArray) -> _Fits:
         if algorithm == AUTO:
             most = most_rows(X.shape[1], y.shape[1], effort)
             train = train[sample_rows(len(train), most, np.random.default_rng(seed))]
         imputer = Imputer.fit(X[train], sources)
-        filled, fits = imputer.apply(X[train]), {}
+        filled, goal, odds, fits = imputer.apply(X[train]), y[train], np.ones(y.shape[1]), {}
+        if periods is not None:
+            goal, odds = _at_recent_level(filled, goal, periods[train])
         for name in chosen:
             rng, step = np.random.default_rng(seed), partial(report, next(finished))
-            fits[name] = ESTIMATORS[name].fit(filled, y[train], candidates[name], rng, step)
-        return imputer, fits
+            fits[name] = ESTIMATORS[name].fit(filled, goal, candidates[name], rng, step)
+        return _Fits(imputer, fits, odds)
 
     def run(fold: Fold) -> _FoldFits:
-        imputer, fits = fit(candidates, fold.train)
-        test = imputer.apply(X[fold.test])
-        predictions = np.stack([each.estimator.predict(test) for each in fits.values()])
-        return _FoldFits(fold, imputer, fits, predictions)
+        fitted = fit(candidates, fold.train)
+        test = fitted.imputer.apply(X[fold.test])
+        predictions = np.stack([each.estimator.predict(test) for each in fitted.fits.values()])
+        return _FoldFits(fold, fitted, predictions)
 
     scored = [run(fold) for fold in folds]
     trials = scored + [run(fold) for fold in inner]
     mixes = [_mix(trials, y, trial.fold.train, trial) for trial in scored]
     final = _mix(trials, y, np.arange(len(y)), scored[-1])
-    imputer, fits = fit([name for name in candidates if final.weights[name]], np.arange(len(y)))
+    served = fit([name for name in candidates if final.weights[name]], np.arange(len(y)))
     progress(1.0)
 
     order = np.argsort(rows)
     pairs = list(zip(scored, mixes, strict=True))
-    held_out = np.concatenate([mix.blend(trial.predictions) for trial, mix in pairs])
+    held_out = np.concatenate([mix.blend(trial) for trial, mix in pairs])
     alone = np.concatenate([trial.predictions for trial in scored], axis=1)
     losses = [held_out_loss(own, y[rows]) for own in alone]
-    tuned = {name: dict(each.tuned) for name, each in fits.items()}
+    tuned = {name: dict(each.tuned) for name, each in served.fits.items()}
     return CrossValidated(
-        ensemble=final.ensemble(imputer, fits),
+        ensemble=final.ensemble(served),
         rows=rows[order],
         held_out=held_out[order],
-        baseline=np.concatenate([_baseline(y, fold) for fold in folds])[order],
-        fold_ensembles=[mix.ensemble(trial.imputer, trial.fits) for trial, mix in pairs],
+        baseline=np.concatenate([_baseline(y, fold, periods) for fold in folds])[order],
+        fold_ensembles=[mix.ensemble(trial.fitted) for trial, mix in pairs],
         losses=dict(zip(candidates, losses, strict=True)),
         weights=final.weights,
         tuned=tuned if algorithm == AUTO else tuned[algorithm],
-        curves={} if algorithm == AUTO else fits[algorithm].curves,
+        curves={} if algorithm == AUTO else served.fits[algorithm].curves,
     )
 
 
@@ -143,16 +162,37 @@ def _mix(trials: Sequence[_FoldFits], y: FloatArray, allowed: IntArray, priced: 
     predictions = np.concatenate([trial.predictions for trial in trials], axis=1)[:, usable]
     actual = y[rows[usable]]
     floor = probability_floor(len(allowed), y.shape[1])
-    costs = np.array([serving_cost(fit.estimator) for fit in priced.fits.values()], np.float64)
+    costs = np.array(
+        [serving_cost(fit.estimator) for fit in priced.fitted.fits.values()], np.float64
+    )
     weights = blend_weights(predictions, actual, costs, floor)
     calibration = None
     if y.shape[1] > 1:
-        calibration = TemperatureScaling.fit(np.tensordot(weights, predictions, 1), actual, floor)
-    return _Mix(dict(zip(priced.fits, weights.tolist(), strict=True)), calibration)
+        odds = np.vstack([np.tile(t.fitted.odds, (len(t.fold.test), 1)) for t in trials])[usable]
+        blend = _tilted(np.tensordot(weights, predictions, 1), odds)
+        calibration = TemperatureScaling.fit(blend, actual, floor)
+    return _Mix(dict(zip(priced.fitted.fits, weights.tolist(), strict=True)), calibration)
 
 
-def _baseline(y: FloatArray, fold: Fold) -> FloatArray:
-    mean = y[fold.train].mean(axis=0)
+def _at_recent_level(
+    X: FloatArray, y: FloatArray, periods: IntArray
+) -> tuple[FloatArray, FloatArray]:
+    """The target to learn, and factors (k,) for the odds: a value can be moved, a class can't."""
+    shifts = level_shifts(X, y, periods)
+    return (y + shifts, np.ones(1)) if y.shape[1] == 1 else (y, np.exp(shifts.mean(axis=0)))
+
+
+def _tilted(probabilities: FloatArray, odds: FloatArray) -> FloatArray:
+    tilted = probabilities * odds
+    return np.asarray(tilted / tilted.sum(axis=-1, keepdims=True))
+
+
+def _baseline(y: FloatArray, fold: Fold, periods: IntArray | None) -> FloatArray:
+    """It follows the recent level too, so that a model gets no credit for doing only that."""
+    goal, odds = y[fold.train], np.ones(y.shape[1])
+    if periods is not None:
+        goal, odds = _at_recent_level(goal[:, :0], goal, periods[fold.train])
+    mean = goal.mean(axis=0)
     if len(mean) > 1:
-        mean = smoothed(mean, probability_floor(len(fold.train), len(mean)))
+        mean = smoothed(_tilted(mean, odds), probability_floor(len(fold.train), len(mean)))
     return np.tile(mean, (len(fold.test), 1))

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from app.engine.arrays import BoolArray, FloatArray, IntArray, NamedArrays, from_arrays, to_arrays
+from app.engine.arrays import BoolArray, FloatArray, IntArray, from_arrays, to_arrays
 from app.engine.ensemble import Ensemble
 from app.engine.explanations import fixed_orders, shapley_values
 from app.engine.missing.conditional_means import ConditionalMeanImputer
@@ -27,6 +27,7 @@ from app.predictors.inputs.encoder import Encoder
 from app.predictors.inputs.features import UNSEEN, Feature
 from app.predictors.inputs.rows import Row, RowReader
 from app.predictors.inputs.target import Target, Task
+from app.tables.missing_codes import are_missing_codes
 
 DEFAULT_COVERAGE = 0.9
 
@@ -76,8 +77,7 @@ class Predictor:
             imputer=from_arrays(ConditionalMeanImputer, "stand_ins", arrays),
         )
 
-    def to_artifact(self, extra: NamedArrays) -> Artifact:
-        """`extra` holds arrays that evaluations need and serving does not."""
+    def to_artifact(self) -> Artifact:
         manifest, arrays = self.ensemble.to_parts()
         manifest |= {
             "features": [f.model_dump(mode="json", exclude_defaults=True) for f in self.features],
@@ -92,7 +92,6 @@ class Predictor:
             "errors": self.errors,
             **to_arrays(self.gaps, "gaps"),
             **to_arrays(self.imputer, "stand_ins"),
-            **extra,
         }
         return Artifact("predictor", manifest, arrays)
 
@@ -150,6 +149,7 @@ class Predictor:
         if np.count_nonzero(usual) == usual.size:
             outputs = self.target.clip(self.ensemble.predict(self.encoder.expand(codes)))
         else:
+            codes = self.without_missing_codes(codes)
             outputs, missing, steps = self._answer(codes)
             cautions += cell_cautions(self.features, codes, ~usual)
             if steps is not None:
@@ -171,6 +171,14 @@ class Predictor:
             cautions.append((np.flatnonzero(np.isnan(radii)), no_interval(coverage, evidence)))
         return Scores(outputs, self.target.clip(outputs + radii[:, None] * (-1, 1)), cautions)
 
+    def without_missing_codes(self, codes: FloatArray) -> FloatArray:
+        """With NaN for numbers such as 999 that lie far from all that training saw."""
+        low, high = self.bounds
+        if not np.count_nonzero((codes < low) | (codes > high)):
+            return codes
+        numeric = np.array([feature.is_numeric for feature in self.features])
+        return np.where(are_missing_codes(codes, low, high) & numeric, np.nan, codes)
+
     def explain(self, codes: FloatArray, scores: Scores) -> Reasons:
         """Shapley values of the value, or of the positive class's or the answer's probability."""
         outputs = self.target.decide(scores.outputs)
@@ -178,7 +186,7 @@ class Predictor:
             outputs[:] = self.target.positive
         bases, contributions = shapley_values(
             lambda mixed: self._answer(mixed)[0],
-            codes,
+            self.without_missing_codes(codes),
             self.typical,
             scores.outputs,
             outputs,
@@ -194,8 +202,8 @@ class Predictor:
 
     @cached_property
     def _unseen_codes(self) -> FloatArray:
-        """(f,) NaN for numbers, which nothing equals."""
-        return np.array([np.nan if feature.is_numeric else UNSEEN for feature in self.features])
+        """(f,) NaN, which nothing equals, for features without levels."""
+        return np.array([UNSEEN if feature.levels else np.nan for feature in self.features])
 
     @cached_property
     def _orders(self) -> IntArray:

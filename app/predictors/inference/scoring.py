@@ -50,10 +50,15 @@ def score_table(
     coverage: float = DEFAULT_COVERAGE,
     explain: bool = False,
     progress: Progress = no_progress,
+    check: Callable[[FloatArray], None] = lambda codes: None,
 ) -> ScoredTable:
-    """Raises InvalidInputError if a feature is absent or wholly empty."""
+    """Raises InvalidInputError if a feature is absent or wholly empty.
+
+    `check` sees the codes of the readable rows before any is scored, and may refuse them.
+    """
     layout = locate_in_table(table.names, predictor.features, predictor.reader.id_names, columns)
     codes, faults = read_filled_codes(table, layout)
+    check(np.delete(codes, list(faults), axis=0) if faults else codes)
     cost = predictor.explain_cost if explain else predictor.cost
     step = min(max(STEP_COST // max(cost, 1), 1), MAX_STEP_ROWS)
     parts = []

@@ -11,8 +11,13 @@ from app.tables.cells import UNKNOWN_FORMAT, CellError, NumberFormat, read_label
 from app.tables.headers import NamedColumn, match_headers
 from app.tables.keys import loose_key, match_key
 
-YES = frozenset({"yes", "y", "true", "1", "是", "有", "√", "✓"})
-NO = frozenset({"no", "n", "false", "0", "否", "无", "無", "不是", "没有", "沒有", "×"})
+YES = frozenset({
+    "yes", "y", "true", "1", "是", "有", "√", "✓", "sí", "si", "sim", "oui", "ja", "да", "はい",
+})  # fmt: skip
+NO = frozenset({
+    "no", "n", "false", "0", "否", "无", "無", "不是", "没有", "沒有", "×", "não", "nao", "non",
+    "nein", "nee", "nej", "нет", "いいえ",
+})  # fmt: skip
 
 
 class Deduction(BaseModel):

@@ -40,6 +40,9 @@ def read_column(table: Table, place: Place) -> tuple[FloatArray, Faults]:
 def read_actual(table: Table, target: Target, header: str) -> FloatArray:
     """Values or class indices (m,): NaN where there is none, `UNSEEN` for an unknown class."""
     codes = read_column(table, Place(target.feature, header))[0]
+    if target.joined:
+        known = codes >= 0
+        codes[known] = np.array([*target.joined.values()])[codes[known].astype(np.int64)]
     if target.pass_mark is None:
         # The table may have set a cell aside as an absence, though it looks like a class.
         return np.where(

@@ -1,7 +1,7 @@
-"""The kinds of feature. All that differs between a number, a category and a grade is here.
+"""The kinds of feature. All that differs between a number, a category, a grade and a date is here.
 
-Rows travel as *codes* (m, f), one number a feature: the value itself, or a level's index. NaN is
-a missing value and `UNSEEN` a level that training never met.
+Rows travel as *codes* (m, f), one number a feature: the value itself, a level's index, or a date's
+days since 1970. NaN is a missing value and `UNSEEN` a level that training never met.
 """
 
 from abc import ABC, abstractmethod
@@ -25,6 +25,7 @@ from app.tables.cells import (
     read_label,
     read_number,
 )
+from app.tables.date_cells import read_days
 from app.tables.keys import match_key
 
 if TYPE_CHECKING:
@@ -42,10 +43,10 @@ class Feature(BaseModel, ABC):
 
     # Every kind is stored and shown with the same fields.
     name: str
-    type: Literal["number", "category"]
+    type: Literal["number", "category", "date"]
     missing: int = Field(0, description="Training rows without a value.")
     is_mostly_blank: bool = Field(False, description="Most training rows had no value.")
-    min: float | None = None
+    min: float | None = Field(None, description="For a date, in days since 1970.")
     max: float | None = None
     mean: float | None = None
     decimal: DecimalMark | None = Field(None, description="Settles text such as 25.500.")
@@ -174,6 +175,28 @@ class NumberFeature(Feature):
         return super().profiled(codes)._with(**facts)
 
 
+class DateFeature(NumberFeature):
+    stored_as = ("date", False)
+    is_numeric = False
+
+    @classmethod
+    def of_column(cls, table: "Table", name: str, rows: IntArray) -> Self | None:
+        return cls.named(name) if table.column(name).type == "date" else None
+
+    def read(self, cell: object) -> float:
+        return np.nan if (days := read_days(cell)) is None else days
+
+    @cached_property
+    def unfamiliar(self) -> Message:
+        low, high = self.span
+        return Message("out_of_range.date", column=self.name, low=low, high=high)
+
+    @property
+    def span(self) -> list[str]:
+        """The first and the last date that training saw."""
+        return [str(np.datetime64(int(days // 1), "D")) for days in self.bounds]
+
+
 class CategoryFeature(Feature):
     stored_as = ("category", False)
     is_ranked = False
@@ -242,7 +265,7 @@ class GradeFeature(CategoryFeature):
 
 
 # A column is of the first kind that takes it.
-KINDS: tuple[type[Feature], ...] = (NumberFeature, GradeFeature, CategoryFeature)
+KINDS: tuple[type[Feature], ...] = (DateFeature, NumberFeature, GradeFeature, CategoryFeature)
 
 
 def feature_of(table: "Table", name: str, rows: IntArray) -> Feature:

@@ -26,16 +26,16 @@ class RowReader:
 
     def __init__(self, features: Sequence[Feature], id_column: str | None) -> None:
         self._features = features
-        self._names = [feature.name for feature in features]
+        self.names = [feature.name for feature in features]
         self._id_column = id_column
         self.id_names = [] if id_column is None else [id_column]
-        worded = [j for j, f in enumerate(features) if f.words]
+        worded = [j for j, f in enumerate(features) if f.words or not f.is_numeric]
         plain = [j for j in range(len(features)) if j not in worded]
-        self._columns = [self._names[j] for j in plain + worded]
+        self._columns = [self.names[j] for j in plain + worded]
         self._cells = _getter(self._columns)
         self._known = [{word: features[j].read(word) for word in features[j].words} for j in worded]
         self._as_named = {
-            name: Place(f, name) for name, f in zip(self._names, features, strict=True)
+            name: Place(f, name) for name, f in zip(self.names, features, strict=True)
         }
         self.takes_only_numbers = all(feature.is_numeric for feature in features)
         self._has_deduction = any(feature.source.deduction for feature in features)
@@ -61,7 +61,7 @@ class RowReader:
         cells_of: Callable[[Any], Sequence[Any]] = self._cells
         if isinstance(rows, CompactRows):
             items, cells_of = rows.records, astuple
-        numbers = len(self._names) - len(known)
+        numbers = len(self.names) - len(known)
         packed, unusual = [], []
         for item in items:
             try:
@@ -73,7 +73,7 @@ class RowReader:
             except (KeyError, TypeError, OverflowError, struct.error):
                 unusual.append(len(packed))
                 packed.append(bytes(self._struct.size))
-        codes = np.ndarray((len(rows), len(self._names)), np.float64, bytearray().join(packed))
+        codes = np.ndarray((len(rows), len(self.names)), np.float64, bytearray().join(packed))
         if known:
             codes = codes.take(self._order, axis=1)
         if not _all_usable(codes):
@@ -85,18 +85,18 @@ class RowReader:
 
     def read_matrix(self, matrix: NDArray[Any]) -> FloatArray:
         """Codes for numbers (m, f) whose columns are in the order of the features."""
-        if matrix.ndim != 2 or matrix.shape[1] != len(self._names):
+        if matrix.ndim != 2 or matrix.shape[1] != len(self.names):
             raise InvalidInputError(
                 "wrong_shape.matrix",
                 shape=str(list(matrix.shape)),
-                count=len(self._names),
-                columns=self._names,
+                count=len(self.names),
+                columns=self.names,
             )
         if not self._known and matrix.dtype.kind in "biuf":
             codes = np.ascontiguousarray(matrix, dtype=np.float64)
             if _all_usable(codes):
                 return codes
-        return self.read([dict(zip(self._names, row, strict=True)) for row in matrix.tolist()])
+        return self.read([dict(zip(self.names, row, strict=True)) for row in matrix.tolist()])
 
     def ids(self, rows: Sequence[Row]) -> list[str | None] | None:
         """Each row's id as text, or None if the model has no id column."""

@@ -22,6 +22,8 @@ class Target(BaseModel):
     classes: tuple[str, ...] = ()  # none for regression
     pass_mark: float | None = None
     range: tuple[float, float] | None = None
+    # Where classes were joined: the index in `classes` of each of the table's own labels.
+    joined: dict[str, int] = {}
     positive: int | None = None  # an index into `classes`
     threshold: float | None = None
     number_format: NumberFormat = UNKNOWN_FORMAT
@@ -30,7 +32,7 @@ class Target(BaseModel):
     def feature(self) -> Feature:
         """Reads the target's cells: as classes, or as numbers before any pass mark."""
         if self.classes and self.pass_mark is None:
-            return CategoryFeature.named(self.name, levels=self.classes)
+            return CategoryFeature.named(self.name, levels=tuple(self.joined or self.classes))
         decimal, unit, largest = self.number_format
         return NumberFeature.named(self.name, decimal=decimal, unit=unit, max=largest)
 

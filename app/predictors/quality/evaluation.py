@@ -5,8 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 from pydantic import Field
 
-from app.engine.arrays import FloatArray, from_arrays
-from app.infra.errors import InvalidInputError
 from app.infra.messages.fields import Notices
 from app.infra.messages.message import Message
 from app.predictors.artifact import Artifact
@@ -16,24 +14,12 @@ from app.predictors.inputs.alignment import locate_in_table
 from app.predictors.inputs.extraction import read_actual
 from app.predictors.inputs.features import UNSEEN
 from app.predictors.quality.assessment import Outcomes
-from app.predictors.quality.reference import REFERENCE_PREFIX, ReferenceData
+from app.predictors.quality.comparison import Drift, TrainingRows
 from app.predictors.quality.report import Performance, ReportPart, ThresholdRow
-from app.predictors.training.folds import first_alike
+from app.predictors.training.grouping import first_alike
 from app.tables.headers import NamedColumn
 from app.tables.row_lists import row_list
 from app.tables.table import Table
-
-# The customary line for a stability index worth a look. Small tables cross it by luck, so the
-# difference must also be significant.
-DRIFT_INDEX = 0.1
-DRIFT_CHANCE = 0.01
-
-
-class Drift(ReportPart):
-    column: str
-    index: float = Field(description="Population stability index against the training rows.")
-    p_value: float
-    drifted: bool
 
 
 class Evaluation(ReportPart):
@@ -51,35 +37,40 @@ class Evaluation(ReportPart):
 def evaluate(
     artifact: Artifact, table: Table, *, columns: Mapping[str, str] | None = None
 ) -> Evaluation:
-    """Raises InvalidInputError if the table lacks the target or a feature."""
+    """A table without true values is only compared. One that lacks a feature is refused."""
     predictor = Predictor.from_artifact(artifact)
-    reference: ReferenceData = from_arrays(ReferenceData, REFERENCE_PREFIX, artifact.arrays)
+    training = TrainingRows.from_artifact(artifact)
     target = predictor.target
     # Only a recipe's target goes by other headers.
     goal = NamedColumn(name=target.name, headers=target.headers) if target.headers else target.name
-    wanted = [goal, *predictor.reader.id_names]
+    wanted = [goal, *filter(None, [training.person_column])]
     layout = locate_in_table(table.names, predictor.features, wanted, columns)
     notices, found = layout.match.notices, layout.match.found
-    header, id_header = found.get(target.name), found.get(predictor.id_column or "")
+    header, id_header = found.get(target.name), found.get(training.person_column or "")
     actual = (
         np.full(table.row_count, np.nan) if header is None else read_actual(table, target, header)
     )
-    if np.isnan(actual).all():
-        raise InvalidInputError("missing_target", column=target.name)
     codes, faults = read_filled_codes(table, layout)
     ids = None if id_header is None else table.labels(id_header)
 
     usable = ~np.isnan(actual) & ~((actual == UNSEEN) & bool(target.classes))
-    seen = usable & reference.trained_on(codes, actual, None if ids is None else ids.to_list())
+    has_outcomes = not np.isnan(actual).all()
+    seen = usable & training.reference.trained_on(
+        codes, actual, None if ids is None else ids.to_list()
+    )
     usable[list(faults)] = False
     for id, mask in (("rows_trained_on", seen), ("rows_skipped", ~usable & ~seen)):
-        if mask.any():
+        if mask.any() and has_outcomes:
             notices.append(Message(id, count=mask.sum(), rows=row_list(table.source_rows[mask])))
 
     rows = np.flatnonzero(usable & ~seen)
     compared = rows if len(rows) else np.arange(len(codes))
-    drift = _drift(predictor, reference, codes[compared], actual[compared])
-    if moved := [each.column for each in drift if each.drifted]:
+    comparison = training.compare(
+        predictor, codes[compared], actual[compared] if has_outcomes else None
+    )
+    notices += [] if has_outcomes else [Message("missing_target", column=target.name)]
+    notices += comparison.notices
+    if moved := [each.column for each in comparison.drift if each.drifted]:
         notices.append(Message("drift", columns=moved))
     performance, coverage, thresholds = None, None, []
     if len(rows):
@@ -98,22 +89,7 @@ def evaluate(
         performance=performance,
         coverage=coverage,
         thresholds=thresholds,
-        drift=drift,
+        drift=comparison.drift,
         notices=notices,
         scored=rows.tolist(),
     )
-
-
-def _drift(
-    predictor: Predictor, reference: ReferenceData, codes: FloatArray, actual: FloatArray
-) -> list[Drift]:
-    names = [feature.name for feature in predictor.features] + [predictor.target.name]
-    return [
-        Drift(
-            column=name,
-            index=index,
-            p_value=p_value,
-            drifted=index > DRIFT_INDEX and p_value < DRIFT_CHANCE / len(names),
-        )
-        for name, (index, p_value) in zip(names, reference.drift(codes, actual), strict=True)
-    ]

@@ -14,8 +14,6 @@ from app.predictors.inputs.features import Feature
 from app.tables.keys import match_key
 
 BINS = 10
-# What its arrays' names begin with in an artifact.
-REFERENCE_PREFIX = "history"
 
 Hashes = NDArray[np.uint64]
 
@@ -52,23 +50,26 @@ class ReferenceData:
         """(m,) the rows that training had too.
 
         Where few columns make alike rows common and no id tells them apart, matches count only
-        if there are clearly more of them than there were among the training rows themselves.
+        if most of them are beyond what there was among the training rows themselves.
         """
         rows = fingerprints([*codes.T, actual])
-        if ids is not None and len(self.people):
-            same = np.isin(_with_ids(rows, ids), self.people)
-            if same.any():
-                return same
         alike = np.isin(rows, self.rows)
         chance = 1 - np.sum(np.unique(self.rows, return_counts=True)[1] == 1) / len(self.rows)
-        if chance > 0.05 and bdtrc(alike.sum() - 1, len(rows), chance) > 1e-3:
-            return np.zeros(len(rows), dtype=np.bool_)
-        return alike
+        if ids is not None and len(self.people):
+            same = np.isin(_with_ids(rows, ids), self.people)
+            # Unless the table is an old one whose ids were replaced.
+            if same.any() or alike.mean() < 0.5:
+                return same
+        by_luck = chance * (1 - alike.mean()) / (1 - chance + 1e-9)
+        is_luck = by_luck > alike.mean() / 2 or bdtrc(alike.sum() - 1, len(rows), chance) > 1e-3
+        return alike & (chance <= 0.05 or not is_luck)
 
-    def drift(self, codes: FloatArray, actual: FloatArray) -> list[tuple[float, float]]:
+    def drift(self, codes: FloatArray, actual: FloatArray | None) -> list[tuple[float, float]]:
         """Each column's population stability index, and the p-value of a chi-squared test."""
-        found = []
-        for then, now in zip(self.counts, _tally([*codes.T, actual], self.edges), strict=True):
+        found, columns = [], [*codes.T] if actual is None else [*codes.T, actual]
+        for then, now in zip(
+            self.counts, _tally(columns, self.edges[: len(columns)]), strict=False
+        ):
             table = np.array([then, now])[:, then + now > 0]
             before, after = (table + 0.5) / (table + 0.5).sum(axis=1, keepdims=True)
             expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()

@@ -1,7 +1,7 @@
 """What a version shows about itself."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
@@ -96,11 +96,21 @@ class ModelReport(Performance):
     task: Task
     target: str
     classes: list[str] | None
-    positive_class: str | None
+    positive_class: str | None = Field(description="The bad outcome. Null if nothing tells it.")
+    positive_class_from: Literal["request", "pass_mark", "labels"] | None = Field(
+        None, description="What settled it. Null too for a version that release 0.1.0 trained."
+    )
+    joined_classes: list[str] | None = Field(
+        None, description="The table's labels that were joined into `positive_class`."
+    )
     threshold: float | None
     pass_mark: float | None
     target_range: tuple[float, float] | None
     id_column: str | None
+    time_column: str | None = Field(None, description="Orders the rows in time, if it matters.")
+    known_columns: list[str] | None = Field(
+        None, description="Those shown to be known when predicting. Null if that is assumed."
+    )
     features: list[Feature]
     excluded: list[Exclusion]
     effort: str

@@ -1,6 +1,5 @@
-"""Whether a model serves every group alike, and which features deserve that question."""
+"""Whether a model serves every group alike."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -8,12 +7,9 @@ import numpy as np
 import polars as pl
 
 from app.engine.arrays import IntArray
-from app.infra.messages.message import Message
-from app.predictors.inputs.features import Feature
 from app.predictors.quality.assessment import Outcomes
 from app.predictors.quality.report import Subgroup
 from app.predictors.quality.verdict import bounds_of, values_of
-from app.tables.keys import words_of
 from app.tables.table import Table
 
 MIN_GROUP = 10
@@ -24,11 +20,6 @@ MAX_EXACT_VALUES = 12
 _Groups = dict[str | None, IntArray]
 
 _SHOWN = ("rmse", "mae", "bias", "log_loss", "accuracy", "false_alarm_rate", "miss_rate")
-_SENSITIVE = re.compile(
-    r"\b(sex|gender|race|racial|ethnic\w*|nat?c?ionality|religion|disab\w+|special needs|iep|ell"
-    r"|lunch|fsm|income|imd|marital|section|homeroom|teacher|post ?code|zip)\b|^class( id| name)?$"
-    r"|性别|性別|民族|班级|班級|籍贯|户口|户籍|生源|宗教|残疾|贫困|政治面貌|教师"
-)
 
 
 def subgroup_report(
@@ -80,11 +71,6 @@ def _showable(groups: _Groups, units: IntArray) -> _Groups:
             lent = np.random.default_rng(0).permutation(np.setdiff1d(people[largest], hidden))
             shown[largest] = shown[largest][~np.isin(units[shown[largest]], lent[:short])]
     return shown
-
-
-def sensitive_notices(features: Sequence[Feature]) -> list[Message]:
-    names = [feature.name for feature in features if _SENSITIVE.search(words_of(feature.name))]
-    return [Message("sensitive_features", columns=names)] if names else []
 
 
 def _labels(table: Table, column: str, rows: IntArray) -> pl.Series:

@@ -2,23 +2,28 @@
 
 import io
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from app.engine.arrays import FloatArray, IntArray, to_arrays
+from app.engine.arrays import FloatArray, IntArray
 from app.engine.estimators.contract import Progress, no_progress
 from app.engine.missing.conditional_means import ConditionalMeanImputer
-from app.engine.validation.cross_validation import cross_validate
+from app.engine.validation.cross_validation import CrossValidated, cross_validate
+from app.engine.validation.lineup import Effort
 from app.infra.errors import InvalidInputError
-from app.infra.messages.message import Message, as_cells
+from app.infra.messages.message import Message
 from app.predictors.inference.predictor import Predictor
 from app.predictors.inference.scoring import answer_columns
 from app.predictors.inputs.coding import Coding
 from app.predictors.inputs.encoder import Encoder
 from app.predictors.inputs.features import Feature
+from app.predictors.inputs.target import Target
 from app.predictors.quality.assessment import Outcomes
-from app.predictors.quality.reference import REFERENCE_PREFIX, ReferenceData
+from app.predictors.quality.comparison import TrainingRows
+from app.predictors.quality.reference import ReferenceData
 from app.predictors.quality.report import (
     Importance,
     LeaderboardEntry,
@@ -27,14 +32,17 @@ from app.predictors.quality.report import (
     RowCounts,
     Trained,
 )
-from app.predictors.quality.subgroups import sensitive_notices, subgroup_report
-from app.predictors.training.folds import find_repeats, make_folds, read_groups
+from app.predictors.quality.subgroups import subgroup_report
+from app.predictors.training.folds import make_folds
+from app.predictors.training.grouping import find_groups
 from app.predictors.training.held_out import HeldOut
 from app.predictors.training.planning import Plan, check_training
 from app.predictors.training.screening.leaks import screen
-from app.predictors.training.spec import TrainingSpec, Validation
+from app.predictors.training.screening.too_good import doubt_notices, too_good
+from app.predictors.training.spec import TrainingSpec
+from app.predictors.training.timing import find_timing
 from app.predictors.training.training_set import TrainingSet, build_training_set
-from app.tables.row_lists import row_list
+from app.predictors.training.traits import sensitive_notices
 from app.tables.table import Table
 
 # Categories share this many cells of the engine's matrix, within bounds for each.
@@ -59,23 +67,30 @@ def fit_predictor(
     """
     future_columns = None if future is None else future.columns
     plan = check_training(spec, table.columns, table.row_count, future_columns, coding)
-    data = screen(table, plan, build_training_set(table, plan, future))
-    repeats = find_repeats(data.codes, data.actual)
-    groups = read_groups(table, plan, data.rows, repeats)
-    target, y = data.target, data.target.matrix(data.actual)
-    folds, cohorts = make_folds(table, plan, data.rows, y, groups)
-    encoder = Encoder.fit(data.features, data.codes, _widest_category(data))
-    learned = cross_validate(
-        np.ascontiguousarray(encoder.expand(data.codes)),
-        y,
-        folds,
-        algorithm=spec.algorithm,
-        params=plan.params,
-        effort=spec.effort,
-        seed=spec.seed,
-        progress=lambda share: progress(LEARNING_SHARE * share),
-        sources=encoder.sources,
-    )
+    grouping, data = find_groups(table, plan, build_training_set(table, plan))
+    data = screen(table, plan, data, future)
+    timing, data = find_timing(table, plan, data, grouping.groups)
+    target, y, groups = data.target, data.target.matrix(data.actual), grouping.groups
+    folds, validation = make_folds(spec, y, grouping, timing)
+
+    def learn(
+        data: TrainingSet, effort: Effort, progress: Progress = no_progress
+    ) -> tuple[Encoder, CrossValidated]:
+        encoder = Encoder.fit(data.features, data.codes, _widest_category(data))
+        return encoder, cross_validate(
+            np.ascontiguousarray(encoder.expand(data.codes)),
+            y,
+            folds,
+            algorithm=spec.algorithm,
+            params=plan.params,
+            effort=effort,
+            seed=spec.seed,
+            progress=progress,
+            sources=encoder.sources,
+            periods=timing.periods if timing else None,
+        )
+
+    encoder, learned = learn(data, spec.effort, lambda share: progress(LEARNING_SHARE * share))
     # The limit keeps the squares that the metrics sum finite.
     if not (np.abs(learned.held_out) < 1e70).all():
         raise InvalidInputError("training_diverged.too_large", algorithm=spec.algorithm)
@@ -83,6 +98,15 @@ def fit_predictor(
     units = learned.rows if groups is None else groups[learned.rows]
     outcomes = Outcomes(target, y[learned.rows], target.clip(learned.held_out), units)
     performance = outcomes.performance(learned.baseline)
+    is_known = future is not None or spec.known_columns is not None
+    doubts = []
+    if not is_known and (suspects := too_good(data, plan.selection.named)):
+        without = learned.baseline
+        if len(suspects) < len(data.features):
+            rest = data.without(dict.fromkeys(suspects, Message("requested")))
+            without = target.clip(learn(rest, "fast")[1].held_out)
+        names = [data.features[j].name for j in suspects]
+        doubts = doubt_notices(names, outcomes, replace(outcomes, predicted=without))
     imputer = ConditionalMeanImputer.fit(data.codes, np.array([f.has_order for f in data.features]))
     held_out = HeldOut(data.codes, y, folds, learned.fold_ensembles, encoder, target, imputer)
     rng = np.random.default_rng(spec.seed)
@@ -109,15 +133,19 @@ def fit_predictor(
         target=target.name,
         classes=list(target.classes) or None,
         positive_class=target.positive_class,
+        positive_class_from=_positive_from(spec, target),
+        joined_classes=[label for label, side in target.joined.items() if side == 0] or None,
         threshold=target.threshold,
         pass_mark=target.pass_mark,
         target_range=target.range,
         id_column=plan.id_column,
+        time_column=timing.column if timing else None,
+        known_columns=[feature.name for feature in data.features] if is_known else None,
         features=data.features,
         excluded=data.excluded,
         effort=spec.effort,
         seed=spec.seed,
-        validation=_validation_used(plan, len(folds)),
+        validation=validation,
         rows=RowCounts(
             trained=len(y),
             held_out=len(scored_rows),
@@ -132,21 +160,39 @@ def fit_predictor(
         thresholds=outcomes.thresholds(),
         subgroups=subgroup_report(table, plan.subgroups, scored_rows, outcomes),
         notices=[
-            *_verdicts(performance, len(scored_rows)),
+            *doubts,
+            *_verdicts(performance, len(scored_rows), target),
             *data.notices,
             *plan.notices,
-            *_fold_notices(table.source_rows[data.rows], repeats, cohorts),
-            *sensitive_notices(data.features),
+            *(timing.notices if timing else []),
+            *sensitive_notices([c for c in table.columns if c.name in predictor.reader.names]),
         ],
     )
-    ids = table.labels(plan.id_column).gather(data.rows).to_list() if plan.id_column else None
-    reference = ReferenceData.of(data.features, data.codes, data.actual, ids)
-    artifact = predictor.to_artifact(to_arrays(reference, REFERENCE_PREFIX)).to_bytes()
+    artifact = _remembered(table, plan, data, report.time_column).added_to(predictor.to_artifact())
     curves = {
         name: {"x": xs.tolist(), "y": ys.tolist()} for name, (xs, ys) in learned.curves.items()
     }
     progress(1.0)
-    return Trained(artifact, report, _held_out_parquet(scored_rows, outcomes), curves)
+    return Trained(artifact.to_bytes(), report, _held_out_parquet(scored_rows, outcomes), curves)
+
+
+def _remembered(
+    table: Table, plan: Plan, data: TrainingSet, time_column: str | None
+) -> TrainingRows:
+    """Any id will do for telling a person who was trained on from another who is like them."""
+    id_columns = sorted((c for c in table.columns if c.type == "id"), key=lambda c: -c.distinct)
+    person = plan.id_column or next((column.name for column in id_columns), None)
+    ids = table.labels(person).gather(data.rows).to_list() if person else None
+    reference = ReferenceData.of(data.features, data.codes, data.actual, ids)
+    return TrainingRows(reference, data.footing(), person, time_column)
+
+
+def _positive_from(
+    spec: TrainingSpec, target: Target
+) -> Literal["request", "pass_mark", "labels"] | None:
+    if spec.positive_class is not None:
+        return "request"
+    return None if target.positive is None else "labels" if spec.pass_mark is None else "pass_mark"
 
 
 def _widest_category(data: TrainingSet) -> int:
@@ -160,16 +206,6 @@ def _typical_row(features: Sequence[Feature], codes: FloatArray) -> FloatArray:
     return np.array([feature.typical(column[~np.isnan(column)]) for feature, column in pairs])
 
 
-def _validation_used(plan: Plan, folds: int) -> Validation:
-    held_last = plan.spec.validation.last_rows
-    return Validation(
-        folds=folds if held_last is None and plan.cohort is None else None,
-        last_rows=held_last,
-        by_cohort=plan.cohort,
-        keep_together=plan.together[-1] if plan.together else None,
-    )
-
-
 def _ranked(predictor: Predictor, importance: FloatArray) -> list[Importance]:
     return [
         Importance(
@@ -181,21 +217,13 @@ def _ranked(predictor: Predictor, importance: FloatArray) -> list[Importance]:
     ]
 
 
-def _verdicts(performance: Performance, rows: int) -> Iterator[Message]:
+def _verdicts(performance: Performance, rows: int, target: Target) -> Iterator[Message]:
     if not performance.beats_baseline:
         yield Message("no_better_than_baseline.rows", p_value=performance.p_value)
     if rows < FEW_ROWS:
         yield Message("few_rows", count=rows)
-
-
-def _fold_notices(
-    source_rows: IntArray, repeats: IntArray | None, cohorts: Sequence[str]
-) -> Iterator[Message]:
-    if repeats is not None:
-        copies = source_rows[repeats != np.arange(len(repeats))]
-        yield Message("repeated_rows", rows=row_list(copies))
-    if cohorts:
-        yield Message("cohort_order", cohorts=as_cells(cohorts))
+    if target.classes and target.positive is None:
+        yield Message("bad_outcome_unknown", target=target.name)
 
 
 def _held_out_parquet(rows: IntArray, outcomes: Outcomes) -> bytes:

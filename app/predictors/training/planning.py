@@ -10,9 +10,11 @@ from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
 from app.predictors.inputs.coding import Coding
 from app.predictors.inputs.target import FAIL, PASS, Task
-from app.predictors.training.classes import check_classes, resolve_positive
+from app.predictors.training.classes import check_class_count, resolve_classes
+from app.predictors.training.cohorts import is_cohort
 from app.predictors.training.feature_selection import FeatureSelection, select_features
-from app.predictors.training.spec import TrainingSpec
+from app.predictors.training.spec import MAX_SUBGROUPS, TrainingSpec
+from app.predictors.training.traits import is_protected
 from app.tables.cells import LARGEST_NUMBER, CellError, read_number
 from app.tables.columns import Column
 from app.tables.headers import find_column
@@ -32,7 +34,8 @@ class Plan:
     target: Column
     id_column: str | None
     subgroups: list[str]
-    cohort: str | None
+    time_column: str | None  # the one that the request names
+    cohorts: list[str]  # those that look like one
     together: list[str]  # columns whose repeated values never straddle a fold
     selection: FeatureSelection
     notices: list[Message]
@@ -52,19 +55,26 @@ def check_training(
     task = _task(spec, target)
     labelled = row_count - target.missing
     check_enough_rows(spec, target.name, labelled)
-    _check_target(spec, task, target)
+    _check_target(spec, task, target, coding)
 
     def find(name: str | None) -> str | None:
         if name is not None and (name := find_column(by_name, name)) == target.name:
             raise InvalidInputError("target_reused.role", column=name)
         return name
 
-    id_column, cohort = find(spec.id_column), find(spec.validation.by_cohort)
-    keep_together = find(spec.validation.keep_together)
-    subgroups = list(dict.fromkeys(filter(None, map(find, spec.subgroups))))
+    id_column, keep_together = find(spec.id_column), find(spec.validation.keep_together)
+    time_column = find(spec.validation.by_cohort or spec.time_column)
+    if spec.time_column and spec.validation.is_chosen:
+        raise InvalidInputError("conflicting_options.time_column")
+    others = [column for column in columns if column is not target]
+    traits = [column.name for column in others if is_protected(column)]
+    cohorts = [column.name for column in others if is_cohort(column)]
+    subgroups = list(filter(None, map(find, spec.subgroups)))
     roles = dict.fromkeys(subgroups, Message("other_role.subgroup"))
+    roles |= dict.fromkeys(traits, Message("sensitive"))
     for name, role in (
-        (cohort, Message("other_role.cohort")),
+        *((name, Message("other_role.cohort")) for name in cohorts if not by_name[name].role),
+        (time_column, Message("other_role.cohort")),
         (keep_together, Message("other_role.group")),
         (id_column, Message("other_role.id")),
     ):
@@ -85,8 +95,9 @@ def check_training(
         params,
         target,
         id_column,
-        subgroups,
-        cohort,
+        list(dict.fromkeys(subgroups + traits))[:MAX_SUBGROUPS],
+        time_column,
+        cohorts,
         together,
         selection,
         notices,
@@ -129,7 +140,7 @@ def _task(spec: TrainingSpec, target: Column) -> Task:
     return "regression" if target.type == "number" and target.distinct != 2 else "classification"
 
 
-def _check_target(spec: TrainingSpec, task: Task, target: Column) -> None:
+def _check_target(spec: TrainingSpec, task: Task, target: Column, coding: Coding | None) -> None:
     name = target.name
     if target.type == "date" or (target.type in ("id", "text") and spec.task is None):
         raise InvalidInputError("unusable_target", column=name, type=target.type)
@@ -139,8 +150,8 @@ def _check_target(spec: TrainingSpec, task: Task, target: Column) -> None:
     if task == "regression" or spec.pass_mark is not None:
         _check_numeric_target(spec, target, counts)
     elif counts:
-        check_classes(name, counts, target.distinct)
-        resolve_positive(spec, counts)
+        check_class_count(name, target.distinct)
+        resolve_classes(spec, name, counts, coding.failing_classes if coding else ())
     if task == "regression" and (spec.positive_class is not None or spec.threshold is not None):
         raise InvalidInputError("conflicting_options.classes", column=name)
 
@@ -157,7 +168,7 @@ def _check_numeric_target(spec: TrainingSpec, target: Column, levels: Mapping[st
     if target.min is not None and target.max is not None:
         check_scores(spec, name, target.min, target.max)
     if spec.pass_mark is not None:
-        resolve_positive(spec, {FAIL: 1, PASS: 1})
+        resolve_classes(spec, name, {FAIL: 2, PASS: 2})
 
 
 def check_scores(spec: TrainingSpec, name: str, low: float, high: float) -> None:

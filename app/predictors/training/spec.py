@@ -9,8 +9,10 @@ from app.predictors.inputs.target import Task
 from app.tables.cells import LARGEST_NUMBER
 
 MAX_FOLDS = 20
+MAX_SUBGROUPS = 20
 
 Score = Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
+ClassLabel = str | bool | int | float
 
 
 class Validation(BaseModel):
@@ -30,6 +32,10 @@ class Validation(BaseModel):
     keep_together: str | None = Field(
         None, description="Rows that share this column's value are never both learned and scored."
     )
+
+    @property
+    def is_chosen(self) -> bool:
+        return (self.folds, self.last_rows, self.by_cohort) != (None, None, None)
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -55,12 +61,25 @@ class TrainingSpec(BaseModel):
         description="By default every number and category column that is safe to use. "
         "A column named here is used even if it gives the target away.",
     )
+    include: list[str] = Field(
+        [], description="Columns to use although screening would leave them out."
+    )
+    known_columns: list[str] | None = Field(
+        None,
+        description="The columns that are known when predicting, if there is no `for_dataset` to "
+        "show it. The others are left out.",
+    )
     exclude: list[str] = Field([], description="Columns to leave out.")
     id_column: str | None = Field(
         None, description="Echoed with each prediction. One id's rows stay in one fold."
     )
+    time_column: str | None = Field(
+        None, description="A date or cohort: later rows are scored from earlier ones."
+    )
     subgroups: list[str] = Field(
-        [], max_length=20, description="Columns for the subgroup report; not used as features."
+        [],
+        max_length=MAX_SUBGROUPS,
+        description="Columns for the subgroup report, beside protected traits. None is a feature.",
     )
     pass_mark: Score | None = Field(
         None, description="Turns a numeric target into `pass` (at or above) and `fail`."
@@ -68,8 +87,10 @@ class TrainingSpec(BaseModel):
     target_range: tuple[Score, Score] | None = Field(
         None, description="The lowest and highest score; values and intervals stay within them."
     )
-    positive_class: str | bool | int | float | None = Field(
-        None, description="The class to flag. Of two: one that says failure, or else the rarer."
+    positive_class: ClassLabel | Annotated[list[ClassLabel], Field(min_length=1)] | None = Field(
+        None,
+        description="The class to flag, or a list of classes to join against the rest. By default "
+        "the bad outcome, if the labels and the header tell it.",
     )
     threshold: float | None = Field(
         None, gt=0, lt=1, description="The probability from which the flagged class is the answer."

@@ -1,7 +1,7 @@
 """From a table and a plan to the rows, target and features that a model learns from."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,15 +13,18 @@ from app.predictors.inputs.coding import Input
 from app.predictors.inputs.extraction import Faults, read_actual, read_column
 from app.predictors.inputs.features import UNSEEN, Feature, NumberFeature, feature_of
 from app.predictors.inputs.target import FAIL, PASS, Target
+from app.predictors.quality.footing import Footing
 from app.predictors.quality.report import Exclusion
-from app.predictors.training.classes import check_classes, resolve_positive
+from app.predictors.training.classes import resolve_classes
 from app.predictors.training.feature_selection import no_features
 from app.predictors.training.planning import Plan, check_enough_rows, check_scores
 from app.tables.cells import LARGEST_NUMBER, UNKNOWN_FORMAT
-from app.tables.headers import match_headers
 from app.tables.keys import match_key
 from app.tables.row_lists import row_list
 from app.tables.table import Table
+
+# More cells than this share are no slips of the keyboard.
+_MOST_ABOVE_FULL_MARK = 0.02
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,26 @@ class TrainingSet:
     excluded: list[Exclusion]
     notices: list[Message]
 
+    def without(self, reasons: Mapping[int, Message]) -> "TrainingSet":
+        """Less the features at these indices. Raises `no_features` if none is left."""
+        if not reasons:
+            return self
+        gone = [Exclusion.of(self.features[j].name, reasons[j]) for j in sorted(reasons)]
+        kept = [j for j in range(len(self.features)) if j not in reasons]
+        if not kept:
+            raise no_features(gone + self.excluded)
+        features, codes = [self.features[j] for j in kept], self.codes[:, kept]
+        return replace(self, features=features, codes=codes, excluded=self.excluded + gone)
 
-def build_training_set(table: Table, plan: Plan, future: Table | None) -> TrainingSet:
+    def footing(self) -> Footing:
+        y = self.target.matrix(self.actual) if self.scores is None else self.scores[:, None]
+        return Footing.of(self.codes, y)
+
+    def noting(self, *notices: Message) -> "TrainingSet":
+        return replace(self, notices=[*notices, *self.notices])
+
+
+def build_training_set(table: Table, plan: Plan) -> TrainingSet:
     spec, name = plan.spec, plan.target.name
     notices: list[Message] = []
     scores = None
@@ -60,7 +81,6 @@ def build_training_set(table: Table, plan: Plan, future: Table | None) -> Traini
     scores = None if scores is None else scores[rows]
     target, actual = _target(table, plan, rows, scores)
 
-    later = {} if future is None else match_headers(table.names, future.names).found
     features: list[Feature] = []
     excluded = list(plan.selection.excluded)
     codes = np.empty((len(plan.selection.names), len(rows)))
@@ -77,12 +97,9 @@ def build_training_set(table: Table, plan: Plan, future: Table | None) -> Traini
             )
         notices += _unreadable(table, faults)
         values = values[rows]
-        if not feature.is_numeric:
+        if feature.levels:
             values[values == UNSEEN] = np.nan
-        why = _useless(values)
-        if why is None and future is not None and each in later:
-            why = _unfilled_later(values, feature, future, later[each])
-        if why is None:
+        if (why := _useless(values)) is None:
             codes[len(features)] = values
             features.append(feature.profiled(values))
         else:
@@ -121,10 +138,9 @@ def _target(
         if not column.ordered:
             order = sorted(counts, key=float if column.type == "number" else match_key)
             counts = {label: counts[label] for label in order}
-    check_classes(name, counts, len(counts))
     failing = coding.failing_classes if coding and known else ()
-    classes = {"classes": tuple(counts), "positive": resolve_positive(spec, counts, failing)}
-    target = target.model_copy(update=classes)
+    classes, positive, joined = resolve_classes(spec, name, counts, failing)
+    target = target.model_copy(update={"classes": classes, "positive": positive, "joined": joined})
     return target, read_actual(table, target, name)[rows]
 
 
@@ -147,10 +163,12 @@ def _blank_records(table: Table, plan: Plan) -> BoolArray:
     if coding.drop_all_zero:
         dropped |= (values == 0).all(axis=1)
     if coding.drop_all_full_marks:
-        # Without a stated full mark, the highest score in the table stands in for it.
+        # The highest score stands in for a full mark that is not stated, or is another scale's.
         stated = np.array([each.full_mark for each in inputs], dtype=np.float64)
+        if np.mean(values > stated) > _MOST_ABOVE_FULL_MARK:
+            stated[:] = np.nanmax(values)
         full_marks = np.where(np.isnan(stated), np.fmax.reduce(values), stated)
-        dropped |= (values >= full_marks).all(axis=1)
+        dropped |= (values == full_marks).all(axis=1)
     return dropped
 
 
@@ -160,21 +178,6 @@ def _useless(values: FloatArray) -> Message | None:
         return Message("empty.with_target")
     if np.ptp(known) < 1 / LARGEST_NUMBER:
         return Message("constant.with_target")
-    return None
-
-
-def _unfilled_later(
-    values: FloatArray, feature: Feature, future: Table, header: str
-) -> Message | None:
-    """A few early marks, or a column of placeholder zeros, don't make a column filled."""
-    later = future.column(header)
-    filled = future.row_count - later.missing
-    if not feature.reads_blank and filled / future.row_count < np.mean(~np.isnan(values)) / 2:
-        return Message("not_in_for_dataset.few", filled=filled, rows=future.row_count)
-    all_zero = feature.is_numeric and later.min == later.max == 0
-    zero_share = np.mean(values == 0)
-    if all_zero and filled >= 5 and zero_share < 0.5 and zero_share**filled < 1e-4:
-        return Message("not_in_for_dataset.zeros")
     return None
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy.orm import Session
 
+from app.engine.arrays import FloatArray
 from app.engine.estimators.contract import Progress
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
@@ -39,6 +40,7 @@ class _Outputs:
     id_header: str | None
     positive_class: str | None
     counts: dict[str, int]
+    drift: list[dict[str, Any]]
     notices: list[Message]
 
 
@@ -68,9 +70,17 @@ def _prepare(db: Session, job: JobRecord, settings: Settings) -> _Inputs:
 
 def _compute(inputs: _Inputs, progress: Progress) -> _Outputs:
     from app.predictors.inference.scoring import score_table
+    from app.predictors.quality.comparison import TrainingRows
 
     request, table = inputs.request, inputs.table.open()
-    predictor = Predictor.from_artifact(Artifact.from_bytes(inputs.artifact))
+    artifact = Artifact.from_bytes(inputs.artifact)
+    predictor, comparisons = Predictor.from_artifact(artifact), []
+
+    def compare(codes: FloatArray) -> None:
+        comparisons.append(TrainingRows.from_artifact(artifact).compare(predictor, codes))
+        if comparisons[0].objection and not request.accept_shift:
+            raise InvalidInputError(comparisons[0].objection)
+
     scored = score_table(
         predictor,
         table,
@@ -78,13 +88,15 @@ def _compute(inputs: _Inputs, progress: Progress) -> _Outputs:
         coverage=request.coverage,
         explain=request.explain,
         progress=progress,
+        check=compare,
     )
     return _Outputs(
         predictions=to_parquet(scored.frame),
         id_header=scored.match.found.get(predictor.id_column or ""),
         positive_class=predictor.target.positive_class,
         counts=count_rows(scored.frame),
-        notices=scored.match.notices,
+        drift=[each.model_dump() for each in comparisons[0].drift],
+        notices=[*comparisons[0].notices, *scored.match.notices],
     )
 
 
@@ -118,10 +130,15 @@ def _commit(db: Session, job: JobRecord, outputs: _Outputs) -> dict[str, Any]:
         "version": version.number,
         "dataset": dataset.id,
         **outputs.counts,
+        "drift": outputs.drift,
         "notices": outputs.notices,
     }
 
 
 BATCH = JobKind(
-    "batch_prediction", _prepare, _compute, _commit, preload=("app.services.batches.sheets",)
+    "batch_prediction",
+    _prepare,
+    _compute,
+    _commit,
+    preload=("app.services.batches.sheets", "app.predictors.quality.comparison"),
 )

@@ -22,6 +22,9 @@ class BatchRequest(RequestBody):
     columns: HeaderMapping = Field({})
     coverage: float = Field(DEFAULT_COVERAGE, gt=0, lt=1, description="Of the intervals.")
     explain: bool = Field(False, description="Add each row's three largest reasons. Much slower.")
+    accept_shift: bool = Field(
+        False, description="Score the rows even if a column is unlike that of the training rows."
+    )
 
 
 class Reason(TypedDict):

@@ -11,11 +11,12 @@ from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.infra.traces import TracedError
 from app.services.datasets.records import DatasetRecord
-from app.services.datasets.service import load_table
+from app.services.datasets.service import columns_of, get_dataset, load_table
 from app.services.datasets.stored import StoredTable
 from app.services.jobs.kinds import InChild
 from app.services.registry.records import VersionRecord
 from app.services.registry.versions import VersionContent
+from app.services.training.inheritance import inherit
 from app.services.training.job import TrainingInputs, fit_version
 from app.services.training.schemas import TrainingRequest
 
@@ -30,24 +31,16 @@ def load_retraining(
     def table(id: str) -> StoredTable:
         return remainders.get(id) or load_table(db, id)
 
-    request, future = TrainingRequest.model_validate(version.request), None
-    if request.for_dataset:
-        future = table(request.for_dataset) if db.get(DatasetRecord, request.for_dataset) else None
-        if future is None or not future.row_count:
-            request, future = TrainingRequest.model_validate(_without_future(version)), None
+    given, future = {"model": version.model, "like": version.number}, None
+    if (id := version.request.get("for_dataset")) and db.get(DatasetRecord, id):
+        future = table(id)
+        given, future = (given | {"for_dataset": id}, future) if future.row_count else (given, None)
+    # Even a class that was flagged only for being rare stays the flagged one.
+    if version.report.get("positive_class") and "positive_class_from" not in version.report:
+        given["positive_class"] = version.report["positive_class"]
+    profiles = [columns_of(get_dataset(db, id)) for id in version.dataset_ids]
+    request = inherit(TrainingRequest.model_validate(given), version, profiles)
     return TrainingInputs(request, list(map(table, request.dataset_ids)), future, settings)
-
-
-def _without_future(version: VersionRecord) -> dict[str, Any]:
-    """The request with `for_dataset` replaced by its effect, so that no new column is needed."""
-    request = {name: value for name, value in version.request.items() if name != "for_dataset"}
-    excluded = version.report["excluded"]
-    unfilled = [each["column"] for each in excluded if each["code"] == "not_in_for_dataset"]
-    if request.get("features"):
-        request["features"] = [feature["name"] for feature in version.report["features"]]
-    elif unfilled:
-        request["exclude"] = [*request.get("exclude", []), *unfilled]
-    return request
 
 
 def retrain(

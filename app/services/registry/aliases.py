@@ -5,8 +5,9 @@ from sqlalchemy.orm import Session
 from app.infra.database import changes
 from app.infra.errors import ConflictError, NotFoundError
 from app.services.events.service import record_event
+from app.services.registry.questions import Question
 from app.services.registry.records import AliasRecord, ModelRecord, VersionRecord
-from app.services.registry.versions import check_model_exists, version_numbers
+from app.services.registry.versions import check_model_exists, get_version, version_numbers
 
 PRODUCTION = "production"
 HISTORY_LENGTH = 50
@@ -19,7 +20,26 @@ def get_alias(db: Session, model: str, name: str) -> AliasRecord:
     return alias
 
 
-def set_alias(db: Session, name: str, version: VersionRecord, *, by: str) -> AliasRecord:
+def check_question(db: Session, model: str, name: str, question: Question) -> None:
+    """Refuse to move the alias to a version that answers `question`, if it now answers another."""
+    if (alias := db.get(AliasRecord, (model, name))) is None:
+        return
+    held = get_version(db, model, alias.version)
+    if not (current := Question.of(held.report, held.request)).matches(question):
+        raise ConflictError(
+            "different_question",
+            name=name,
+            version=held.number,
+            current=current.message,
+            other=question.message,
+        )
+
+
+def set_alias(
+    db: Session, name: str, version: VersionRecord, *, by: str, force: bool = False
+) -> AliasRecord:
+    if not force:
+        check_question(db, version.model, name, Question.of(version.report, version.request))
     alias = db.get(AliasRecord, (version.model, name))
     if alias is None:
         # It may have been deleted a moment ago, and still be cached as another version.

@@ -132,7 +132,8 @@ def set_alias(
     """Promotes a version. Once this answers, every process serves it under the alias."""
     with database.write() as db:
         version = versions.get_version(db, name, body.version)
-        return views.describe_alias(aliases.set_alias(db, alias, version, by=caller.key_id))
+        moved = aliases.set_alias(db, alias, version, by=caller.key_id, force=body.force)
+        return views.describe_alias(moved)
 
 
 @router.post("/v1/models/{name}/aliases/{alias}/rollback")

@@ -16,6 +16,9 @@ ModelInPath = Annotated[str, Path(description="The model's name.", examples=["ma
 VersionInPath = Annotated[str, Path(description="A number or an alias.", examples=["production"])]
 VersionInQuery = Annotated[str, Query(description="A number or an alias.")]
 VersionReference = Annotated[int, Field(ge=1, le=MAX_VERSION, strict=True)] | Label
+Force = Annotated[
+    bool, Field(description="Move the alias even to another target, task, classes or pass mark.")
+]
 HeaderMapping = Annotated[
     dict[str, str], Field(description="Maps the dataset's headers to the model's names.")
 ]
@@ -81,6 +84,7 @@ class AliasRequest(RequestBody):
     model_config = with_example({"version": 1})
 
     version: int = Field(ge=1, le=MAX_VERSION, strict=True)
+    force: Force = False
 
 
 class Alias(View):

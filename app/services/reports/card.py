@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from app.infra.messages.message import Message
 from app.infra.messages.wording import audience, phrase, word
-from app.predictors.inputs.features import Feature
+from app.predictors.inputs.features import DateFeature, Feature
 from app.services.registry.schemas import ForecastVersion, PredictorVersion, Version
 from app.services.reports.markup import Markup, bullets, facts, joined, section, table, tag
 from app.services.reports.measures import number, share
@@ -61,6 +61,7 @@ def _result(summary: Summary) -> Markup:
     return tag(
         "section",
         tag("p", summary.verdict_text, css="verdict"),
+        tag("p", summary.question),
         tag("p", summary.headline, css="headline"),
         tag("p", summary.evidence),
         *(tag("p", _for_people(caution), css="caution") for caution in summary.cautions),
@@ -122,9 +123,10 @@ def _data(version: PredictorVersion) -> Markup:
 
 
 def _values_seen(feature: Feature) -> str:
-    if not feature.is_numeric:
+    if feature.levels:
         return _listed(feature.levels)
-    low, high = (number(bound, 6) for bound in feature.bounds)
+    numbers = [number(bound, 6) for bound in feature.bounds]
+    low, high = feature.span if isinstance(feature, DateFeature) else numbers
     return phrase("list.span", low=low, high=high)
 
 

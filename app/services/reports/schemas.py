@@ -7,7 +7,9 @@ from app.infra.web.paging import Page
 from app.infra.web.schemas import View
 from app.services.reports.plots.catalog import PlotName
 
-Verdict = Literal["better_than_baseline", "no_better_than_baseline", "arithmetic", "untested"]
+Verdict = Literal[
+    "better_than_baseline", "no_better_than_baseline", "too_good", "arithmetic", "untested"
+]
 
 
 class Plot(View):
@@ -38,6 +40,7 @@ class WrittenTable(View):
 
 
 class Summary(View):
+    question: str = Field(examples=["It predicts the value of 'final'."])
     verdict: Verdict
     verdict_text: str = Field(examples=["Better than guessing"])
     headline: str = Field(

@@ -11,7 +11,9 @@ from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.infra.web.bodies import decode
 from app.services.registry import versions, views
+from app.services.registry.questions import Question
 from app.services.registry.records import ARTIFACT, VersionBlobRecord
+from app.services.registry.schemas import Version
 from app.services.reports.card import write_card
 from app.services.reports.plots.catalog import PLOTS, PlotData, PlotName, plots_of
 from app.services.serving.forecasts.schemas import ForecastRequest
@@ -25,7 +27,7 @@ def find_subjects(db: Session, name: str, version: str, against: str | None) -> 
     if against is None:
         return [first]
     second = _find_subject(db, name, against)
-    if _question(first) != _question(second):
+    if not _are_comparable(first.version, second.version):
         raise InvalidInputError(
             "not_comparable.question", first=first.version.version, second=second.version.version
         )
@@ -56,12 +58,10 @@ def _find_subject(db: Session, name: str, reference: str) -> PlotData:
     return PlotData(views.describe_versions(db, name, [record])[0], curves)
 
 
-def _question(subject: PlotData) -> dict[str, object]:
-    """What a version answers."""
-    fields = subject.version.model_dump(
-        include={"task", "target", "pass_mark", "classes", "positive_class"}
-    )
-    return fields | {"classes": set(fields.get("classes") or ())}
+def _are_comparable(*pair: Version) -> bool:
+    first, second = (Question.of(dict(each), each.request) for each in pair)
+    flagged = {getattr(each, "positive_class", None) for each in pair}
+    return first.matches(second) and len(flagged) == 1
 
 
 def in_child(settings: Settings, draw: Callable[..., str], *arguments: object) -> str:

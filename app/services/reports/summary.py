@@ -1,6 +1,7 @@
 """A version's result in plain words, for the console and the card."""
 
 from app.infra.messages.wording import phrase
+from app.services.registry.questions import Question
 from app.services.registry.schemas import ForecastVersion, PredictorVersion, Version
 from app.services.reports.measures import figure, measures_of, number, subgroup_table
 from app.services.reports.schemas import Summary, Verdict
@@ -24,6 +25,7 @@ def summarise(version: Version) -> Summary:
         evidence = _validation(version)
     verdict = _verdict(version)
     return Summary(
+        question=_question(version),
         verdict=verdict,
         verdict_text=phrase(f"verdict.{verdict}"),
         headline=headline,
@@ -36,12 +38,21 @@ def summarise(version: Version) -> Summary:
     )
 
 
+def _question(version: Version) -> str:
+    question = Question.of(dict(version), version.request).message
+    if isinstance(version, PredictorVersion) and version.positive_class is not None:
+        return phrase("summary.flagging", question=question, label=version.positive_class)
+    return phrase("summary.question", question=question)
+
+
 def _verdict(version: Version) -> Verdict:
     if all(value is None for value in version.metrics.values()):
         return "untested"
     # Adding up a total beats any guess, and foretells nothing.
     if any(notice.code == "target_is_arithmetic" for notice in version.notices):
         return "arithmetic"
+    if any(notice.code == "too_good" for notice in version.notices):
+        return "too_good"
     return "better_than_baseline" if version.beats_baseline else "no_better_than_baseline"
 
 

@@ -54,7 +54,7 @@ def fit_version(inputs: TrainingInputs, progress: Progress) -> VersionContent:
     tables = [opened(stored) for stored in inputs.tables]
     renames = respellings(inputs.request, [each.names for each in tables], inputs.settings)
     table = stack([each.renamed(changes) for each, changes in zip(tables, renames, strict=True)])
-    spec, coding = resolve(inputs.request, table.names, inputs.settings)
+    spec, coding = resolve(inputs.request, table.columns, table.row_count, inputs.settings)
     if isinstance(spec, ForecastSpec):
         forecast = fit_forecaster(table, spec, progress)
         report, blobs = forecast.report.model_dump(), {ARTIFACT: forecast.artifact}
@@ -74,7 +74,7 @@ def _commit(db: Session, job: JobRecord, content: VersionContent) -> dict[str, A
     is_first = not model_exists(db, request.model)
     version = add_version(db, request.model, content, request=job.arguments, job=job)
     if is_first or request.promote:
-        set_alias(db, PRODUCTION, version, by=job.key_id)
+        set_alias(db, PRODUCTION, version, by=job.key_id, force=request.force)
     return {"model": version.model, "version": version.number}
 
 

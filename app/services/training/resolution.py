@@ -1,6 +1,6 @@
 """A request and its recipe, resolved into the spec of one kind of model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -16,6 +16,8 @@ from app.predictors.training.spec import TrainingSpec
 from app.services.recipes.library import faithful_params, get_recipe
 from app.services.recipes.recipe import Recipe
 from app.services.training.schemas import TrainingRequest
+from app.tables.columns import Column
+from app.tables.headers import find_column
 
 Spec = TrainingSpec | ForecastSpec
 
@@ -24,7 +26,7 @@ _MODEL_FIELDS = {*ForecastSpec.model_fields, *TrainingSpec.model_fields}
 
 
 def resolve(
-    request: TrainingRequest, headers: Sequence[str], settings: Settings
+    request: TrainingRequest, columns: Sequence[Column], row_count: int, settings: Settings
 ) -> tuple[Spec, Coding | None]:
     """The request's own fields come first, then the paper's params, then the recipe's fields."""
     recipe = get_recipe(request.recipe, settings) if request.recipe else None
@@ -39,8 +41,9 @@ def resolve(
         fields["params"] = request.params
     if request.faithful:
         fields["params"] = faithful_params(algorithm, recipe, settings) | request.params
-    is_forecast = _is_forecast(fields)
+    is_forecast = _is_forecast(request, fields, columns, row_count)
     if recipe:
+        headers = [column.name for column in columns]
         fields = _recipe_columns(recipe, headers, fields, is_forecast) | fields
     try:
         if is_forecast:
@@ -65,11 +68,28 @@ def respellings(
     return renames
 
 
-def _is_forecast(fields: dict[str, Any]) -> bool:
+def _is_forecast(
+    request: TrainingRequest, fields: dict[str, Any], columns: Sequence[Column], row_count: int
+) -> bool:
     if "task" in fields:
         return bool(fields["task"] == "forecast")
-    is_grey = fields.get("algorithm") in FORECAST_PARAMS.keys() - {AUTO}
-    return is_grey or bool(fields.keys() & _FORECAST_FIELDS)
+    algorithm = fields.get("algorithm", AUTO)
+    if algorithm in FORECAST_PARAMS.keys() - {AUTO} or fields.keys() & _FORECAST_FIELDS:
+        return True
+    is_timed = fields.keys() >= {"time_column", "target"}
+    if not is_timed or algorithm != AUTO or _not_for_forecasts(request, fields):
+        return False
+    by_name = {column.name: column for column in columns}
+    time, target = (find_column(by_name, fields[name]) for name in ("time_column", "target"))
+    return _is_series(by_name.pop(time), by_name.pop(target, None), by_name.values(), row_count)
+
+
+def _is_series(time: Column, target: Column | None, rest: Iterable[Column], row_count: int) -> bool:
+    """Unlike samples or students, who have marks of their own, and an id or a shared time."""
+    types = [column.type for column in rest]
+    is_shared = time.distinct < row_count - time.missing
+    has_cases = types.count("number") > (0 if is_shared else 1) and (is_shared or "id" in types)
+    return (target is None or target.type == "number") and not has_cases
 
 
 def _recipe_columns(
@@ -88,14 +108,15 @@ def _recipe_columns(
     return found | {"target": target}
 
 
-def _forecast_spec(request: TrainingRequest, fields: dict[str, Any]) -> ForecastSpec:
+def _not_for_forecasts(request: TrainingRequest, fields: dict[str, Any]) -> set[str]:
     # A forecast has no randomness and one level of effort, so these two change nothing.
     harmless = {"task", "seed", "effort"}
     changed = request.model_dump(include={*fields, "for_dataset"}, exclude_defaults=True)
-    _refuse(
-        changed.keys() - ForecastSpec.model_fields.keys() - harmless,
-        "conflicting_options.not_forecast",
-    )
+    return changed.keys() - ForecastSpec.model_fields.keys() - harmless
+
+
+def _forecast_spec(request: TrainingRequest, fields: dict[str, Any]) -> ForecastSpec:
+    _refuse(_not_for_forecasts(request, fields), "conflicting_options.not_forecast")
     return ForecastSpec.model_validate(
         {name: value for name, value in fields.items() if name in ForecastSpec.model_fields}
     )

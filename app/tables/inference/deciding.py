@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from app.infra.messages.message import Message
 from app.tables.cells import UNKNOWN_FORMAT, NumberFormat, is_no_score
-from app.tables.columns import ColumnType
+from app.tables.columns import ColumnType, grade_scale
+from app.tables.date_cells import AmbiguousDatesError
 from app.tables.headers import find_column
-from app.tables.inference.dates import AmbiguousDatesError, look_like_dates, read_dates
+from app.tables.inference.dates import look_like_dates, read_dates
 from app.tables.inference.numbers import (
     Floats,
     ParsedNumbers,
@@ -26,7 +27,6 @@ from app.tables.inference.numbers import (
 from app.tables.inference.roles import digits_type, header_role, words_type
 from app.tables.labels import merge_spellings, read_labels, replaced
 from app.tables.options import ReadOptions, Source
-from app.tables.profiling import grade_scale
 from app.tables.row_lists import row_list
 from app.tables.threads import each_column
 

@@ -8,15 +8,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.infra.messages.message import Cell, Message, as_cells, shortlist
-from app.tables.cells import clean_text, is_no_score
+from app.tables.cells import clean_text, is_no_score, number_text
 from app.tables.inference.deciding import TypedColumn
 from app.tables.inference.roles import header_role
 from app.tables.labels import replaced
+from app.tables.missing_codes import CODES, are_missing_codes
 from app.tables.row_lists import row_list
 from app.tables.vocabulary import PROGRAM_NULLS, ZERO_FLAGS
 
 _FLAGGED = rf"(?:^|[^未无非不])(?:{'|'.join(ZERO_FLAGS)})"
 _MAX_QUOTED_STRAYS = 3
+# Fewer other values than this don't show how far a column reaches.
+_MIN_REAL_VALUES = 8
 
 
 def unread_cells(column: TypedColumn) -> pl.Series | None:
@@ -89,6 +92,24 @@ def without_flagged_zeros(
             changed[name] = column.values.set(pl.Series(zeros), None)
             notices.append(Message("flagged_zeros", column=name, rows=row_list(rows[zeros])))
     return changed, notices
+
+
+def without_missing_codes(
+    values: pl.Series, rows: NDArray[np.int64]
+) -> tuple[pl.Series, list[Message]]:
+    """A column's values less codes such as 999, with a notice if it had any."""
+    if values.dtype != pl.Float64 or {values.min(), values.max()}.isdisjoint(CODES.tolist()):
+        return values, []
+    numbers = values.to_numpy()
+    real = numbers[~np.isnan(numbers) & ~np.isin(numbers, CODES)]
+    if len(real) < _MIN_REAL_VALUES or np.ptp(real) == 0:
+        return values, []
+    coded = are_missing_codes(numbers, real.min(), real.max())
+    if not coded.any():
+        return values, []
+    codes = as_cells(map(number_text, np.unique(numbers[coded]).tolist()))
+    notice = Message("missing_codes", column=values.name, codes=codes, rows=row_list(rows[coded]))
+    return values.set(pl.Series(coded), None), [notice]
 
 
 def _stray_notice(column: TypedColumn, rows_by_text: dict[str, list[int]]) -> Message:

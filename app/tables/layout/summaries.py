@@ -8,11 +8,11 @@ from typing import SupportsFloat
 import numpy as np
 from numpy.typing import NDArray
 
+from app.tables.columns import grade_scale
 from app.tables.inference.numbers import Floats, parse_numbers
 from app.tables.keys import match_key
 from app.tables.layout.body import Body
 from app.tables.layout.rows import Row
-from app.tables.profiling import grade_scale
 from app.tables.vocabulary import NAMES_TOO, SUMMARIES, SUMMARY_WORDS
 
 _CHECKED_COLUMNS = 12

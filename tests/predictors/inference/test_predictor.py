@@ -8,7 +8,7 @@ from app.predictors.inputs.coding import Coding
 from app.predictors.quality.evaluation import evaluate
 from tests.predictors.synthetic import codes_of, load, rows_of, students, table_of, train
 
-ROW = {"school": "North", "sex": "F", "shoe": 40, "quiz": 61, "midterm": 58.5}
+ROW = {"school": "North", "house": "Red", "shoe": 40, "quiz": 61, "midterm": 58.5}
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def passes():
 def test_spelling_and_extra_keys_change_nothing(scores):
     typed = {
         "SCHOOL ": " north",
-        "Sex": "f",
+        "House": "red",
         "shoe": "４０",
         "quiz": "61",
         "Midterm": "58.5",
@@ -65,7 +65,7 @@ def test_an_absent_feature_is_named(scores):
     ("change", "code"),
     [
         ({"quiz": 1e20}, "out_of_range"),
-        ({"sex": "?!"}, "unseen_category"),
+        ({"house": "?!"}, "unseen_category"),
         ({"shoe": None}, "missing_value"),
     ],
 )
@@ -148,7 +148,11 @@ def test_an_evaluation_sets_trained_rows_apart_and_sees_drift(trained, scores):
 def test_new_rows_that_merely_look_like_trained_ones_are_scored():
     def coarse(seed):
         columns = students(200, seed)
-        return {"school": columns["school"], "sex": columns["sex"], "final": columns["final"] > 60}
+        return {
+            "school": columns["school"],
+            "house": columns["house"],
+            "final": columns["final"] > 60,
+        }
 
     result = evaluate(Artifact.from_bytes(train(coarse(0)).artifact), table_of(coarse(1)))
 

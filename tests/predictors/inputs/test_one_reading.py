@@ -34,6 +34,7 @@ HEADERS = {
     QUIZ: [QUIZ, "Quiz 1 (9555)", "quiz_1"],
     "campus": ["campus", "Campus:"],
     "grade": ["grade", "ｇｒａｄｅ"],
+    "cast": ["cast", "Cast"],
 }
 NAN, REFUSED = np.nan, None
 CELLS = {
@@ -49,6 +50,8 @@ CELLS = {
     QUIZ: {"7,5": 7.5, "８": 8, "85%": 85, 6: 6, "缺考": NAN, "90 min": REFUSED, "1e40": REFUSED},
     "campus": {"01": 0, "02": 1, 2: 1, "03.": 2, None: NAN, "77": UNSEEN},
     "grade": {"a": 2, "B": 1, " C": 0, "absent": NAN, "N/A": NAN, "Z": UNSEEN},
+    # Days since 1970.
+    "cast": {"1970-01-11": 10, "31.01.1970": 30, None: NAN, "soon": REFUSED},
 }
 
 
@@ -67,6 +70,7 @@ def trained(tmp_path_factory):
     for row in range(60):
         income, mass, quiz = rng.integers(20, 40), rng.integers(55, 90), rng.integers(1, 9)
         cells = [f"{income}.500", f"{mass} kg", f"{quiz},5", f"0{row % 3 + 1}", "ABC"[row % 5 % 3]]
+        cells.append(f"1970-01-{row % 28 + 1:02}")
         rows.append([*cells, f"{income + mass + quiz + rng.integers(9)}.000"])
     table = file_of(tmp_path_factory.mktemp("file"), rows, ";", types={"campus": "category"})
     return fit_predictor(
@@ -119,13 +123,20 @@ def test_every_way_in_gives_the_codes_that_the_cells_mean(stored, call):
 
 @pytest.mark.parametrize("delimiter", [";", ",", "\t"])
 def test_a_file_that_does_not_show_its_decimal_mark_takes_the_models(trained, tmp_path, delimiter):
-    header = ["Income", "Mass", "Quiz 1 (9555)", "campus", "grade", "final"]
+    header = ["Income", "Mass", "Quiz 1 (9555)", "campus", "grade", "cast", "final"]
     rows = [
-        [f"{20 + n}.000", f"{60 + n} kg", n % 8 + 1, "01", "A", f"{90 + n}.500"] for n in range(12)
+        [f"{20 + n}.000", f"{60 + n} kg", n % 8 + 1, "01", "A", "1970-01-15", f"{90 + n}.500"]
+        for n in range(12)
     ]
     table, predictor = file_of(tmp_path, [header, *rows], delimiter), load(trained)
     plain = [
-        dict(zip(HEADERS, [20_000 + 1000 * n, 60 + n, n % 8 + 1, "01", "A"], strict=True))
+        dict(
+            zip(
+                HEADERS,
+                [20_000 + 1000 * n, 60 + n, n % 8 + 1, "01", "A", "1970-01-15"],
+                strict=True,
+            )
+        )
         for n in range(12)
     ]
     values = np.array([answer["value"] for answer in predictor.predict_rows(plain)])

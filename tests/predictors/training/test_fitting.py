@@ -6,9 +6,11 @@ import pytest
 
 from app.infra.errors import InvalidInputError
 from app.infra.messages.wording import word
-from app.predictors.training.folds import make_folds, read_groups
+from app.predictors.training.folds import make_folds
+from app.predictors.training.grouping import find_groups
 from app.predictors.training.planning import check_training
 from app.predictors.training.spec import TrainingSpec
+from app.predictors.training.training_set import build_training_set
 from tests.predictors.synthetic import codes_of, load, rows_of, students, table_of, train
 
 CLASS = students(40)
@@ -52,7 +54,6 @@ def test_metrics_and_intervals_come_from_the_held_out_rows():
     assert held_out["actual"].to_list() == columns["final"][held_out["row"].to_numpy()].tolist()
     assert trained.report.metrics["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)))
     assert trained.report.importance[0].column == "midterm"
-    assert "sensitive_features" in codes_of(trained.report.notices)
     for coverage, rank in [(0.55, 55), (0.9, 90), (0.99, 99)]:
         (answer,) = predictor.predict_rows([row], coverage=coverage)
         assert answer["interval"]["high"] - answer["value"] == pytest.approx(errors[rank - 1])
@@ -83,10 +84,10 @@ def test_shuffled_targets_seldom_claim_to_beat_the_baseline(fields):
 @pytest.mark.parametrize("fields", [{}, {"id_column": "student_id"}])
 def test_a_repeated_student_never_straddles_a_fold(fields):
     columns = students(90) | {"student_id": [f"S{i % 30:05}" for i in range(90)]}
-    table, spec, rows = table_of(columns), TrainingSpec(target="final", **fields), np.arange(90)
+    table, spec = table_of(columns), TrainingSpec(target="final", **fields)
     plan = check_training(spec, table.columns, 90)
-    groups = read_groups(table, plan, rows)
-    folds, _ = make_folds(table, plan, rows, columns["final"][:, None], groups)
+    grouping, _ = find_groups(table, plan, build_training_set(table, plan))
+    folds, _ = make_folds(spec, columns["final"][:, None], grouping, None)
 
     assert len(folds) == 13
     assert all(not set(fold.train % 30) & set(fold.test % 30) for fold in folds)
@@ -140,7 +141,7 @@ def test_for_dataset_drops_a_column_that_is_not_filled_yet(midterm):
     future = table_of(later if midterm is None else later | {"midterm": midterm})
     report = train(CLASS, future=future).report
 
-    assert [feature.name for feature in report.features] == ["school", "sex", "shoe", "quiz"]
+    assert [feature.name for feature in report.features] == ["school", "house", "shoe", "quiz"]
 
 
 def test_grades_are_ranks_and_many_levels_have_a_bounded_width():

@@ -21,7 +21,7 @@ EXPECTED = json.loads((EXPORTS / "expected.json").read_text(encoding="utf-8"))
 def screened(table, target="exam", **fields):
     spec = TrainingSpec(target=target, **fields)
     plan = check_training(spec, table.columns, table.row_count)
-    return screen(table, plan, build_training_set(table, plan, None))
+    return screen(table, plan, build_training_set(table, plan), None)
 
 
 def leaks(sample):
@@ -87,11 +87,9 @@ def test_more_columns_than_rows(seed):
     rng, marks, names = gradebook(30, 80, seed)
     columns = dict(zip(names, marks.T, strict=True))
     columns |= {"few": marks[:, [3, 9, -1]].sum(axis=1), "all": marks.sum(axis=1)}
-    columns["Course total"] = (marks @ rng.dirichlet(np.ones(81))).round(1)
-    sample = screened(table_of(columns))
+    columns["Course total"] = (marks @ rng.dirichlet([1] * 80 + [20])).round(1)
 
-    assert leaks(sample) == {"few", "all", "Course total"}
-    assert "judged_by_header" in codes_of(sample.notices)
+    assert leaks(screened(table_of(columns))) == {"few", "all", "Course total"}
 
 
 @pytest.mark.parametrize("n", [12, 30, 300])
@@ -222,18 +220,14 @@ def test_work_that_only_the_lowest_scorers_missed_stays():
     assert not leaks(screened(table_of(dict(zip(names, marks.T, strict=True)))))
 
 
-def test_a_rosters_averages_are_not_judged_by_header():
-    _, marks, _ = gradebook(11, 3, 0)
+def test_a_header_settles_a_hint_unless_a_roster_or_this_term_shows_otherwise():
+    _, marks, _ = gradebook(40, 9, 3)
     table = table_of(
-        {
-            "as_of": [40] * 11,
-            "a": marks[:, 0],
-            "Tests average": marks[:, 1:3].mean(1),
-            "exam": marks[:, 3],
-        }
+        {"n": [40] * 40, "a": marks[:, 0], "Total": marks[:, 1:9].mean(1), "exam": marks[:, 9]}
     )
     context, *rest = table.columns
     roster = replace(table, columns=[context.model_copy(update={"role": "context"}), *rest])
 
-    assert leaks(screened(table)) == {"Tests average"}
+    assert leaks(screened(table)) == {"Total"}
     assert not leaks(screened(roster))
+    assert not leaks(screened(table, known_columns=["a", "Total"]))

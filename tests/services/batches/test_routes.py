@@ -119,7 +119,7 @@ def test_those_who_need_help_can_come_first(api, students):
 
 @sqlite_only
 def test_a_page_of_a_table_stored_in_parts_keeps_rows_with_their_predictions(api, model):
-    lines = (f"{n:04},{'x' * 9000},arts,no,2,80,{n % 97}\n" for n in range(1000))
+    lines = (f"{n:04},{'x' * 9000},arts,no,{n % 9},80,{40 + n % 59}\n" for n in range(1000))
     job = score(api, model, CLASS.partition("\n")[0] + "\n" + "".join(lines))
     everything = ok(result(api, job))["items"]
 

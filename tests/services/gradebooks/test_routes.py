@@ -46,7 +46,7 @@ def test_context_and_demographics_are_not_features_even_when_stacked(api):
     model = api.train(years, target="Final exam")
     assert {"Quiz"} < {feature["name"] for feature in model["features"]} <= FEATURES
     reasons = {each["column"]: each["code"] for each in model["excluded"]}
-    assert (reasons["sex"], reasons["school_year"]) == ("demographic", "context")
+    assert (reasons["sex"], reasons["school_year"]) == ("sensitive", "context")
 
     report = api.train(years, target="Final exam", subgroups=["sex"])["subgroups"]
     assert [(each["group"], each["rows"]) for each in report] == [("female", 30), ("male", 30)]

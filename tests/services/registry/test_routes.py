@@ -71,7 +71,7 @@ def test_the_artifact_is_plain_arrays_with_its_checksum(api, students):
 
     assert hashlib.sha256(response.content).hexdigest() == version["artifact_sha256"]
     with np.load(io.BytesIO(response.content), allow_pickle=False) as archive:
-        assert json.loads(archive["manifest.json"])["format"] == 1
+        assert json.loads(archive["manifest.json"])["format"] == 2
         arrays = [archive[name] for name in archive.files if name != "manifest.json"]
     assert arrays and all(array.dtype.kind in "fiub" for array in arrays)
 

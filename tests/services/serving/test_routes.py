@@ -59,7 +59,7 @@ def test_a_wide_model_limits_its_warnings_and_explanations(api):
     names = [f"q{number}" for number in range(300)]
     rows = [dict(zip(names, marks, strict=True)) for marks in rng.normal(size=(40, 300)).tolist()]
     model = api.train(api.upload([row | {"final": row["q0"]} for row in rows]))["model"]
-    twenty, all_odd = rows[0] | dict.fromkeys(names[5:25], 99), dict.fromkeys(names, 99)
+    twenty, all_odd = rows[0] | dict.fromkeys(names[5:25], 50), dict.fromkeys(names, 50)
 
     predictions = api.predict(model, [twenty, all_odd, rows[0]])["predictions"]
     refusal = api.send_rows(model, [dict.fromkeys(names, 0)] * 4000, explain=True)

@@ -41,9 +41,9 @@ def test_grnn_gives_matlabs_answer(api):
 
 @sqlite_only
 @pytest.mark.parametrize(
-    ("labels", "flagged"), [(("不及格", "及格"), "不及格"), (("stayed", "left"), "left")]
+    ("labels", "flagged"), [(("不及格", "及格"), "不及格"), (("stayed", "left"), None)]
 )
-def test_the_failing_class_is_flagged_or_else_the_rarer(api, labels, flagged):
+def test_the_failing_class_is_flagged_and_never_the_rarer(api, labels, flagged):
     rows = table(final=lambda x, i: labels[x + i % 3 > 8])
     assert api.train(api.upload(rows))["positive_class"] == flagged
 

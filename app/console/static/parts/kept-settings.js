@@ -11,19 +11,23 @@ const DEPENDS_ON = {
   effort: ["kind"],
   seed: ["kind"],
   season_length: ["kind"],
+  time_column: ["kind"],
+  known_columns: ["kind"],
   task: QUESTION,
   threshold: QUESTION,
   positive_class: QUESTION,
   target_range: QUESTION,
 };
 
-/** `choices` has the form's controls by name, still set as the request `earlier` had them. */
-export function keptSettings(earlier, choices) {
+/**
+ * `choices` has the form's controls by name, still set as the request `earlier` had them.
+ * `shown` names the settings whose earlier value does have a control.
+ */
+export function keptSettings(earlier, choices, shown) {
   const valuesFor = (name) =>
     JSON.stringify(DEPENDS_ON[name].flatMap((each) => choices[each]).map(({ value }) => value));
   const settings = Object.keys(DEPENDS_ON)
-    // The form does have a control for the task `forecast`.
-    .filter((name) => (earlier[name] ?? null) !== null && earlier[name] !== "forecast")
+    .filter((name) => (earlier[name] ?? null) !== null && !shown.includes(name))
     .map((name) => {
       const tick = h("input", { type: "checkbox", checked: true });
       const row = field(`Keep ${name}: ${JSON.stringify(earlier[name], null, 1)}`, tick);

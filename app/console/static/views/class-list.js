@@ -16,14 +16,20 @@ const FORMATS = { xlsx: "Download for Excel", csv: "Download CSV" };
 
 export function classList(version, dataset, job) {
   const result = path`v1/jobs/${job.id}/result`;
+  const unknown = version.positive_class ? [] : [["", "Choose…"]];
   const riskClass =
     version.classes &&
-    select(version.classes, version.positive_class, { onchange: () => showPage(0) });
-  const order = () => ({ order: "risk", risk_class: riskClass?.value });
+    select([...unknown, ...version.classes], version.positive_class, {
+      onchange: () => showPage(0),
+    });
+  const order = () =>
+    riskClass?.value === "" ? {} : { order: "risk", risk_class: riskClass?.value };
   const labels = labelColumns(dataset.columns);
   const list = h("div");
 
   function showPage(offset) {
+    if (riskClass?.value === "")
+      return fill(list, h("p.info", `Which “${version.target}” needs help? Choose it above.`));
     const load = async () =>
       pageOf(await get(result, { ...order(), limit: AT_ONCE, offset }), offset);
     fill(list, later("Sorting…", load));

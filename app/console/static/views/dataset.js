@@ -21,6 +21,7 @@ const TYPES = {
   empty: "Empty",
 };
 const USES = [
+  ["include", LABELS.include],
   ["exclude", LABELS.exclude],
   ["subgroups", LABELS.subgroups],
 ];
@@ -79,6 +80,7 @@ export async function datasetView([id], query) {
           table("Columns", ["Column", "Kind", "Values", "Blanks", "Use"], rows),
           h(
             "small",
+            "A column is not safe if it gives the result away, or says who someone is. ",
             `“${LABELS.subgroups}” keeps a column out of the model, and reports the errors for each of its groups.`,
           ),
         ),
@@ -108,7 +110,7 @@ async function earlierChoices({ id, columns }, query) {
 }
 
 function isUsable(column) {
-  return column.type === "number" || column.type === "category";
+  return ["number", "category", "date"].includes(column.type);
 }
 
 function useControl({ name, role }, earlier) {
@@ -116,7 +118,7 @@ function useControl({ name, role }, earlier) {
   const chosen =
     USES.find(([use]) => earlier[use]?.includes(name))?.[0] ?? (wasPassedOver && "exclude");
   // A column with a role, such as a demographic one from an SIS, stays out by default.
-  return select([["", role ? "Not used" : "Use"], ...USES], chosen, {
+  return select([["", role ? "Not used" : "Use if safe"], ...USES], chosen, {
     "aria-label": `Use of ${name}`,
   });
 }

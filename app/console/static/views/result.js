@@ -22,6 +22,7 @@ export async function resultTab(version) {
     h(
       "section.card",
       verdictBadge(summary),
+      h("p", summary.question),
       h("p.headline", summary.headline),
       h("p.quiet", summary.evidence),
       cautions(summary.cautions),

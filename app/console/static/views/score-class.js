@@ -7,19 +7,23 @@ import { errorBox, reporting } from "../parts/feedback.js";
 import { field, select } from "../parts/fields.js";
 import { fileBox } from "../parts/file-box.js";
 import { jobFailure, jobProgress } from "../parts/job.js";
+import { LABELS } from "../terms.js";
 import { classList } from "./class-list.js";
 
 // Reasons take far longer than predictions.
 const MOST_EXPLAINED = 5000;
+// By job, what was sent, so that a refused class can be sent again.
+const sent = new Map();
 
 export async function scoreClassTab(version, query) {
   const address = (more) =>
     links.model(version.model, "class", { version: version.version, ...more });
   if (query.job) {
-    const onEnd = async (job) =>
-      job.status === "succeeded"
-        ? classList(version, await get(path`v1/datasets/${job.result.dataset}`), job)
-        : jobFailure(job);
+    async function onEnd(job) {
+      if (job.status === "succeeded")
+        return classList(version, await get(path`v1/datasets/${job.result.dataset}`), job);
+      return [jobFailure(job), job.error?.code === "unlike_training" && waysOn(sent.get(job.id))];
+    }
     return h(
       "div.stack",
       h("section.card", jobProgress(query.job, onEnd)),
@@ -27,15 +31,26 @@ export async function scoreClassTab(version, query) {
     );
   }
 
-  async function score(dataset, columns = {}) {
+  /** What can be done about a class that was refused as unlike the training rows. */
+  function waysOn(batch) {
+    if (!batch) return null;
+    const outcome = h("div.outcome");
+    const anyway = reporting(outcome, "Checking…", () => score(batch.dataset, batch.columns, true));
+    const button = h("button", { onclick: anyway }, LABELS.accept_shift);
+    return [h("div.actions", retrainLink(version, batch.dataset), button), outcome];
+  }
+
+  async function score(dataset, columns = {}, acceptShift = false) {
     const body = {
       dataset: dataset.id,
       version: version.version,
       columns,
       explain: dataset.row_count <= MOST_EXPLAINED,
+      accept_shift: acceptShift,
     };
     try {
       const job = await post(path`v1/models/${version.model}/batch-predictions`, body);
+      sent.set(job.id, { dataset, columns });
       return go(address({ job: job.id }));
     } catch (error) {
       if (error.code === "missing_feature")

@@ -54,13 +54,21 @@ export function trainingForm({ dataset, models, recipes, uses, earlier }) {
   );
   const faithful = h("input", { type: "checkbox", checked: earlier.faithful });
   const thisTerm = thisTermsFile(earlier.for_dataset);
-  const kept = keptSettings(earlier, {
-    kind,
-    target,
-    recipe,
-    pass_mark: passMark,
-    algorithm: Object.values(algorithm),
-  });
+  const flagged = h("select");
+  const flaggedField = field(LABELS.positive_class, flagged, "Class lists put them first.");
+  function offerClasses(chosen) {
+    const levels = dataset.columns.find((column) => column.name === target.value)?.levels ?? [];
+    const choices = [["", "Find it for me"], ...levels.map((level) => level.value)];
+    flagged.replaceChildren(...select(choices, chosen).options);
+    flagged.value = levels.some((level) => level.value === chosen) ? chosen : "";
+    flaggedField.hidden = !levels.length;
+  }
+  offerClasses(earlier.positive_class);
+  const kept = keptSettings(
+    earlier,
+    { kind, target, recipe, pass_mark: passMark, algorithm: Object.values(algorithm) },
+    kind.value === "forecast" ? ["task", "time_column"] : flagged.value ? ["positive_class"] : [],
+  );
 
   const passMarkField = field(
     `${LABELS.pass_mark} (optional)`,
@@ -70,7 +78,7 @@ export function trainingForm({ dataset, models, recipes, uses, earlier }) {
   const faithfulField = field("Use the paper’s own settings", faithful);
   const only = {
     rows: [
-      h("div", passMarkField, thisTerm.element),
+      h("div", passMarkField, flaggedField, thisTerm.element),
       h("div", field(LABELS.id_column, idColumn), field(LABELS.algorithm, algorithm.rows)),
     ],
     forecast: [
@@ -82,6 +90,7 @@ export function trainingForm({ dataset, models, recipes, uses, earlier }) {
   let isNameOwn = Boolean(name.value);
 
   function refresh(event) {
+    if (event?.target === target) offerClasses();
     isNameOwn ||= event?.target === name;
     if (!isNameOwn) name.value = target.value && freeName(target.value, models);
     const exists = models.some((model) => model.name === name.value.trim());
@@ -109,6 +118,8 @@ export function trainingForm({ dataset, models, recipes, uses, earlier }) {
             pass_mark: passMarkField.hidden || passMark.value === "" ? "" : passMark.valueAsNumber,
             for_dataset: thisTerm.read(),
             id_column: idColumn.value,
+            ...(flagged.value && { positive_class: flagged.value }),
+            include: others("include"),
             exclude: others("exclude"),
             subgroups: others("subgroups"),
           };

@@ -53,6 +53,7 @@ export function tryOneTab(version) {
 function inputFor({ name, type, levels, min, max, coding }) {
   if (type === "category")
     return { name, control: select([["", levels.length === 1 ? "No" : "Not known"], ...levels]) };
+  if (type === "date") return { name, control: h("input", { type: "date" }) };
   // Text, so that the server reads 85% or CET-6 as it would in a file.
   const control = h("input", { autocomplete: "off" });
   const hints = [`Seen: ${number(min, 4)} to ${number(max, 4)}`];

@@ -3,9 +3,12 @@
 from bisect import bisect_right
 
 import numpy as np
-from scipy.special import gammaln, logsumexp
+from scipy.special import gammaln
 
 from app.engine.arrays import FloatArray, IntArray
+from app.engine.ranks import standard_ranks
+from app.predictors.inputs.features import Feature
+from app.predictors.training.screening.evidence import Evidence
 
 # Of the rows that guessing would get wrong, the share that may break the rule: marks overridden.
 EXCEPTIONS = 0.03
@@ -14,6 +17,55 @@ MAX_BANDS = 5
 FEW_ROWS = 20
 MAX_LOOKUP = 20
 _STEPS = (1, 0.5, 0.1, 0.01, 1e-3, 1e-4, 1e-5, 1e-6)
+
+# The accepted chance that any of a table's honest columns lines up with the target by luck.
+CHANCE = 0.01
+
+
+def copies_of(
+    evidence: Evidence, y: FloatArray, *, ordered: bool = True, classes: bool = False
+) -> list[int]:
+    """The features that restate y: in its order, on another scale, or by where they are blank."""
+    features = evidence.columns[: evidence.feature_count]
+    limit = np.log(CHANCE / len(features))
+    closeness = np.abs(standard_ranks(y[:, None])[:, 0] @ evidence.ranks) / len(y)
+
+    def is_copy(feature: Feature, x: FloatArray, is_close: bool) -> bool:
+        chances = [0.0]
+        if is_close or not feature.is_ranked:
+            chances.append(same_order(x, y, x_ordered=feature.is_ranked, y_ordered=ordered))
+        if classes and len(np.unique(x)) < MAX_LOOKUP:
+            # Codes for the classes, or for finer outcomes, can be in any order.
+            chances.append(same_order(x, y, x_ordered=False, y_ordered=False))
+        if (blank := np.isnan(x)).any() and not blank.all() and not np.isnan(y).any():
+            # A resit mark is blank exactly for those who passed. Work that was never handed in
+            # is blank for the lowest scorers, but as a cause.
+            lowest = not classes and y[blank].mean() < y.mean()
+            chances.append(
+                same_order(1.0 * blank, y, x_ordered=True, y_ordered=ordered, causes=lowest)
+            )
+        is_number = is_close and not classes and feature.is_numeric
+        return min(chances) < limit or (is_number and rescaled(x, y))
+
+    is_close = (closeness > 0.1) | (not ordered)
+    return [j for j, f in enumerate(features) if is_copy(f, evidence.codes[:, j], is_close[j])]
+
+
+def copies_within_groups(evidence: Evidence, y: FloatArray) -> list[int]:
+    """The features that keep y's order within each group, as a rank in the class does."""
+    known, found = np.flatnonzero(~np.isnan(y)), []
+    codes = evidence.codes[:, : evidence.feature_count]
+    for groups in evidence.groupings:
+        order = known[np.lexsort((y[known], groups[known]))]
+        borders = np.diff(groups[order]) != 0
+        steps = np.diff(codes[order], axis=0)[~borders & (np.diff(y[order]) > 0)]
+        wrong, right = np.sort([(steps > 0).sum(axis=0), (steps < 0).sum(axis=0)], axis=0)
+        for j in np.flatnonzero((wrong <= EXCEPTIONS * right) & (right > max(len(steps) / 2, 12))):
+            parts = np.split(order, np.flatnonzero(borders) + 1)
+            chances = [same_order(codes[p, j], y[p], x_ordered=True, y_ordered=True) for p in parts]
+            if np.mean(np.less(chances, 0)) > 0.5 and sum(chances) < 5 * np.log(CHANCE):
+                found.append(int(j))
+    return found
 
 
 def rounding_step(values: FloatArray) -> float:
@@ -95,19 +147,6 @@ def same_order(
     for ordered, counts in ((x_ordered, counts_a), (y_ordered, counts_b)):
         chance += 0 if ordered else gammaln(len(counts) + 1) - np.log(2)
     return min(0.0, float(chance + np.log(2) + exceptions * np.log(n)))
-
-
-def looks_up(key: FloatArray, value: FloatArray) -> float:
-    """The log chance that each of a few keys has one value as here; 0 if it has not."""
-    key, value = _both_known(key, value)
-    a, b = _ranks(key), _ranks(value)
-    if len(a) == 0 or not 0 < a.max() < MAX_LOOKUP or b.max() == 0:
-        return 0.0
-    shares, strays = np.bincount(b) / len(b), _strays(a, b)
-    if strays > EXCEPTIONS * len(a) * (1 - shares.max()):
-        return 0.0
-    chance = logsumexp(np.bincount(a)[:, None] * np.log(shares), axis=1).sum()
-    return min(0.0, float(chance + strays * np.log(len(a))))
 
 
 def _both_known(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray]:

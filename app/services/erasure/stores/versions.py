@@ -88,7 +88,8 @@ class VersionStore(Store[VersionRecord]):
                 successor = add_version(db, version.model, content, request=request, job=job)
                 entry.new_version = successor.number
                 for name in entry.aliases:
-                    set_alias(db, name, successor, by=job.key_id)
+                    # A class may have gone with the person, and nothing stops an erasure.
+                    set_alias(db, name, successor, by=job.key_id, force=True)
             else:
                 for name in entry.aliases:
                     delete_alias(db, get_alias(db, version.model, name), by=job.key_id)

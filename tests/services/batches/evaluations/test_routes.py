@@ -61,6 +61,8 @@ def test_there_must_be_something_new_and_true_to_score(api, model):
     unmarked = api.finish(start(api, model, [{**row, "final": None} for row in ROWS]))
 
     assert (version["metrics"], version["rows_trained_on"]) == (None, len(ROWS))
-    assert unmarked["error"]["code"] == "missing_target"
+    (compared,) = unmarked["result"]["versions"]
+    assert (compared["metrics"], compared["notices"][0]["code"]) == (None, "missing_target")
+    assert not any(each["drifted"] or each["other_footing"] for each in compared["drift"])
     problem(start(api, model, ROWS, versions=[7]), 404, "version_not_found")
     problem(start(api, "absent", ROWS), 404, "model_not_found")
