@@ -47,6 +47,23 @@ def test_options_reach_the_server_and_the_class_to_predict_is_not_kept(api, shel
     assert "whether “期末” reaches 60 are right" in shell.run("models", "期末", "production")[0]
 
 
+def test_training_again_keeps_the_question_or_needs_force(api, shell):
+    name = api.train(api.upload(), pass_mark=60)["model"]
+    counting = "".join(f"arts,no,0,{60 + n},{55 + n}\n" for n in range(30))
+    new = shell.write("new.csv", "track,tutoring,absences,homework,midterm\n" + counting)
+    again = ("train", "--model", name, "--promote")
+
+    refusal = shell.json(*again, STUDENTS, "--target", "final", exits=1)
+    unlike = shell.json("predict", name, new, exits=5)
+    shell.run("predict", name, new, "--accept-shift")
+    version = shell.json(*again, "--like", "production", "--for", new)
+
+    assert refusal["error"]["code"] == "different_question"
+    assert unlike["error"]["code"] == "unlike_training"
+    assert (version["pass_mark"], version["aliases"]) == (60, ["production"])
+    assert "absences" not in version["known_columns"]
+
+
 def test_a_sum_is_not_called_a_good_prediction(api, shell):
     marks = [{"a": n, "b": n * 7 % 30, "final": n + n * 7 % 30} for n in range(40)]
     version = api.train(api.upload(marks), features=["a", "b"])

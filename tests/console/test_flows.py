@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.deployment import SLOW, STUDENT, STUDENTS, ok, unique
+from tests.deployment import SLOW, STUDENT, STUDENTS, eventually, ok, unique
 
 EXPORTS = Path(__file__).parents[1] / "fixtures" / "exports"
+MID_TERM = EXPORTS.with_name("mid-term")
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -196,7 +197,7 @@ def test_a_model_and_its_file_are_deleted_only_once_that_is_confirmed(console, a
 
 def test_a_class_with_other_headers_is_matched_and_a_bad_row_is_kept(console, api, model):
     console.sign_in(api.key, f"models/{model}/class")
-    lines = [f"s{n},arts,no,1,70,{90 - n}" for n in range(30)]
+    lines = [f"s{n},arts,no,4,70,{90 - n}" for n in range(30)]
     header = "student_id,track,tutoring,absences,homework,november"
 
     console.drop("class’s file", "7b.csv", "\n".join([header, "s99,arts,no,1,70,7o", *lines]))
@@ -206,6 +207,53 @@ def test_a_class_with_other_headers_is_matched_and_a_bad_row_is_kept(console, ap
     assert ranked_ids(console) == [*(f"s{n}" for n in reversed(range(30))), "s99"]
     assert "Not scored" in console.table("Class list")[-1]
     console.shows("1 row could not be scored")
+
+
+def test_a_class_that_is_still_counting_is_refused_with_two_ways_on(console, api):
+    past = api.upload(MID_TERM / "absences-so-far.csv")
+    name = api.train(past, pass_mark=60)["model"]
+    now = (MID_TERM / "absences-so-far-this-term.csv").read_text(encoding="utf-8")
+    console.skip_galleries()
+    console.sign_in(api.key, f"models/{name}/class")
+
+    console.drop("class’s file", "week-6.csv", now)
+    expect(console.alert).to_contain_text("'absences': It averages 3.05 in the new rows")
+    console.button("Score anyway").click()
+    console.shows("Don't trust these predictions")
+    console.page.go_back()
+    console.link("Train a version without them").click()
+    console.field("Pass mark (optional)").fill("")
+    console.button("Train").click()
+
+    console.shows("It predicts the value of 'final'.")
+    assert "absences" in [row[0] for row in console.table("Columns left out")]
+    console.button("Use version 2").click()
+    expect(console.alert).to_contain_text("which predicts whether 'final' reaches 60")
+    console.button("Use it anyway").click()
+    eventually(lambda: ok(api.get(f"/v1/models/{name}"))["aliases"] == {"production": 2})
+
+
+def test_who_needs_help_is_asked_where_nothing_tells_it(console, api):
+    rows = [
+        {"id": f"s{n}", "sex": "FM"[n % 2], "mark": 40 + n, "final": "AB"[n % 9 + n > 20]}
+        for n in range(36)
+    ]
+    first = api.train(api.upload(rows))
+    console.skip_galleries()
+    console.sign_in(api.key, f"models/{first['model']}/class")
+
+    console.drop("class’s file", "7b.csv", "id,mark\nlow,42\nhigh,70")
+    console.shows("Which “final” needs help?")
+    console.field("Sort by the chance of").select_option("B")
+    assert ranked_ids(console) == ["high", "low"]
+
+    console.open(f"datasets/{first['dataset']}?model={first['model']}&version=1")
+    console.field("Who needs help").select_option("B")
+    console.field("Use of sex").select_option("Always use")
+    console.button("Train").click()
+    console.shows("and flags 'B'.")
+    second = ok(api.get(f"/v1/models/{first['model']}/versions/2"))
+    assert [feature["name"] for feature in second["features"]] == ["sex", "mark"]
 
 
 def test_a_file_is_read_again_and_a_failed_training_keeps_its_choices(console, api):

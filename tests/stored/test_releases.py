@@ -95,6 +95,21 @@ def test_a_stored_request_still_trains(release, upgraded):
     assert job["status"] == "succeeded", job
 
 
+def test_a_stored_version_compares_batches_and_is_trained_like(release, upgraded):
+    version = next(v for v in versions_of(release) if v["algorithm"] == "linear")
+    name, leading = version["model"], version["importance"][0]["column"]
+    rows = ok(upgraded.get(f"/v1/datasets/{version['dataset']}/rows"))["items"]
+
+    def batch(rows):
+        body = {"dataset": upgraded.upload(rows), "version": version["version"]}
+        return upgraded.finish(upgraded.post(f"/v1/models/{name}/batch-predictions", json=body))
+
+    assert batch(rows)["status"] == "succeeded"
+    assert batch([row | {leading: 0} for row in rows])["error"]["columns"] == [leading]
+    again = upgraded.train(None, model=name, like=version["version"], target=None, algorithm=None)
+    assert (again["task"], again["target"]) == (version["task"], version["target"])
+
+
 def test_stored_sentences_have_their_cells_marked_and_columns_their_format(tmp_path):
     release, version = RELEASES / "0.1.0-messages", "/v1/models/marks/versions/1"
     with serving(release, tmp_path) as api:

@@ -11,12 +11,32 @@ from app.engine.arrays import FloatArray
 LOG_POWER_SPREAD = 0.25
 BIAS_SPREAD = 0.1
 MAX_LOG_POWER = 3.0
+SCALING_STEPS = 30
 
 
 def smoothed(probabilities: FloatArray, floor: float) -> FloatArray:
     """Lift probabilities (..., k) off 0 and 1 by adding `floor` to each class."""
     classes: int = probabilities.shape[-1]
     return (probabilities + floor) / (1 + classes * floor)
+
+
+def tilted(probabilities: FloatArray, odds: FloatArray) -> FloatArray:
+    """Probabilities (..., k) with each class's odds multiplied by its factor in `odds` (k,)."""
+    scaled = probabilities * odds
+    return np.asarray(scaled / scaled.sum(axis=-1, keepdims=True))
+
+
+def matching_odds(probabilities: FloatArray, y: FloatArray, weights: FloatArray) -> FloatArray:
+    """(k,) the tilt after which probabilities average as one-hot y does; both are (m, k).
+
+    It is found by iterative proportional fitting. Rows count by their `weights` (m,).
+    """
+    floor, odds = 0.5 / weights.sum(), np.ones(y.shape[1])
+    shares = smoothed(np.average(y, axis=0, weights=weights), floor)
+    for _ in range(SCALING_STEPS):
+        now = np.average(tilted(probabilities + 1e-12, odds), axis=0, weights=weights)
+        odds *= shares / smoothed(now, floor)
+    return odds
 
 
 def probability_floor(row_count: int, class_count: int) -> float:

@@ -14,9 +14,15 @@ from app.engine.estimators.catalog import ESTIMATORS
 from app.engine.estimators.contract import Fit, Params, Progress
 from app.engine.estimators.sampling import sample_rows
 from app.engine.missing.imputation import Imputer
-from app.engine.uncertainty.calibration import TemperatureScaling, probability_floor, smoothed
+from app.engine.uncertainty.calibration import (
+    TemperatureScaling,
+    matching_odds,
+    probability_floor,
+    smoothed,
+    tilted,
+)
 from app.engine.validation.blending import blend_weights, held_out_loss
-from app.engine.validation.drift import level_shifts
+from app.engine.validation.drift import at_recent_level
 from app.engine.validation.lineup import Effort, lineup, most_rows
 from app.engine.validation.splitting import Fold, inner_folds
 
@@ -116,7 +122,7 @@ def cross_validate(
         imputer = Imputer.fit(X[train], sources)
         filled, goal, odds, fits = imputer.apply(X[train]), y[train], np.ones(y.shape[1]), {}
         if periods is not None:
-            goal, odds = _at_recent_level(filled, goal, periods[train])
+            goal, odds = at_recent_level(filled, goal, periods[train])
         for name in chosen:
             rng, step = np.random.default_rng(seed), partial(report, next(finished))
             fits[name] = ESTIMATORS[name].fit(filled, goal, candidates[name], rng, step)
@@ -130,8 +136,9 @@ def cross_validate(
 
     scored = [run(fold) for fold in folds]
     trials = scored + [run(fold) for fold in inner]
-    mixes = [_mix(trials, y, trial.fold.train, trial) for trial in scored]
-    final = _mix(trials, y, np.arange(len(y)), scored[-1])
+    follows = periods is not None
+    mixes = [_mix(trials, y, trial.fold.train, trial, follows) for trial in scored]
+    final = _mix(trials, y, np.arange(len(y)), scored[-1], follows)
     served = fit([name for name in candidates if final.weights[name]], np.arange(len(y)))
     progress(1.0)
 
@@ -154,7 +161,9 @@ def cross_validate(
     )
 
 
-def _mix(trials: Sequence[_FoldFits], y: FloatArray, allowed: IntArray, priced: _FoldFits) -> _Mix:
+def _mix(
+    trials: Sequence[_FoldFits], y: FloatArray, allowed: IntArray, priced: _FoldFits, follows: bool
+) -> _Mix:
     """Weigh and calibrate by the `allowed` rows alone, at the serving costs of `priced`."""
     rows = np.concatenate([trial.fold.test for trial in trials])
     usable = np.flatnonzero(np.isin(rows, allowed))
@@ -168,31 +177,22 @@ def _mix(trials: Sequence[_FoldFits], y: FloatArray, allowed: IntArray, priced: 
     weights = blend_weights(predictions, actual, costs, floor)
     calibration = None
     if y.shape[1] > 1:
-        odds = np.vstack([np.tile(t.fitted.odds, (len(t.fold.test), 1)) for t in trials])[usable]
-        blend = _tilted(np.tensordot(weights, predictions, 1), odds)
+        blend = np.tensordot(weights, predictions, 1)
+        # Each fold's own level is given, or the last change of level would be expected again.
+        owners = np.repeat(np.arange(len(trials)), [len(each.fold.test) for each in trials])[usable]
+        for own in (owners == each for each in np.unique(owners) if follows):
+            odds = matching_odds(blend[own], actual[own], np.ones(own.sum()))
+            blend[own] = tilted(blend[own] + floor, odds)
         calibration = TemperatureScaling.fit(blend, actual, floor)
     return _Mix(dict(zip(priced.fitted.fits, weights.tolist(), strict=True)), calibration)
-
-
-def _at_recent_level(
-    X: FloatArray, y: FloatArray, periods: IntArray
-) -> tuple[FloatArray, FloatArray]:
-    """The target to learn, and factors (k,) for the odds: a value can be moved, a class can't."""
-    shifts = level_shifts(X, y, periods)
-    return (y + shifts, np.ones(1)) if y.shape[1] == 1 else (y, np.exp(shifts.mean(axis=0)))
-
-
-def _tilted(probabilities: FloatArray, odds: FloatArray) -> FloatArray:
-    tilted = probabilities * odds
-    return np.asarray(tilted / tilted.sum(axis=-1, keepdims=True))
 
 
 def _baseline(y: FloatArray, fold: Fold, periods: IntArray | None) -> FloatArray:
     """It follows the recent level too, so that a model gets no credit for doing only that."""
     goal, odds = y[fold.train], np.ones(y.shape[1])
     if periods is not None:
-        goal, odds = _at_recent_level(goal[:, :0], goal, periods[fold.train])
+        goal, odds = at_recent_level(goal[:, :0], goal, periods[fold.train])
     mean = goal.mean(axis=0)
     if len(mean) > 1:
-        mean = smoothed(_tilted(mean, odds), probability_floor(len(fold.train), len(mean)))
+        mean = smoothed(tilted(mean, odds), probability_floor(len(fold.train), len(mean)))
     return np.tile(mean, (len(fold.test), 1))

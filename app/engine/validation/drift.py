@@ -4,12 +4,13 @@
 """
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import fdtrc, softmax
 
 from app.engine.arrays import FloatArray, IntArray
 from app.engine.estimators.linear import left_over, solve_layer
 from app.engine.estimators.sampling import sample_rows
 from app.engine.ranks import standard_scores
+from app.engine.uncertainty.calibration import matching_odds
 
 MAX_ROWS = 5000
 CHANCE = 0.005
@@ -45,32 +46,44 @@ def drift_share(X: FloatArray, y: FloatArray, periods: IntArray) -> float:
     return max(shares) if max(shares) > LEAST_SHARE else 0.0
 
 
-def level_shifts(X: FloatArray, y: FloatArray, periods: IntArray) -> FloatArray:
-    """(n, k) what brings each row from its own period's level to the recent one.
-
-    It is in the target's units, or for classes in logits. The recent level is a mean of the
-    periods' levels, with the decay that would have foretold each of them best.
-    """
+def at_recent_level(
+    X: FloatArray, y: FloatArray, periods: IntArray
+) -> tuple[FloatArray, FloatArray]:
+    """The target to learn, and factors (k,) for the odds: a value can be moved, a class can't."""
     periods = np.unique(periods, return_inverse=True)[1]
     if not periods.any():
-        return np.zeros(y.shape)
+        return y, np.ones(y.shape[1])
     rows = np.union1d(
         sample_rows(len(y), MAX_ROWS, np.random.default_rng(0)),
         np.unique(periods, return_index=True)[1],
     )
+    marks, inputs = _marks(periods[rows]), standard_scores(X[rows])
+    sizes = marks.sum(axis=0)
+    if y.shape[1] > 1:
+        layer = solve_layer(np.column_stack([inputs, np.zeros(len(rows))]), y[rows])
+        chances = softmax(inputs @ layer.weights[:-1] + layer.bias, axis=1)
+        weights = _recency(marks.T @ (y[rows] - chances) / sizes[:, None], sizes)
+        return y, matching_odds(chances, y[rows], marks @ weights)
     # Scaled up, so that the penalty which suits the inputs barely shrinks the levels.
-    count = periods.max() + 1
-    scale = 2 * np.sqrt(count)
-    design = np.hstack([scale * _marks(periods[rows]), standard_scores(X[rows])])
-    levels = scale * solve_layer(design, y[rows]).weights[:count, : y.shape[1]]
-    ages = np.subtract.outer(np.arange(count), np.arange(count))
+    scale = 2 * np.sqrt(len(sizes))
+    levels = scale * solve_layer(np.hstack([scale * marks, inputs]), y[rows]).weights[: len(sizes)]
+    recent = np.average(levels, axis=0, weights=sizes * _recency(levels, sizes))
+    return y + recent - levels[periods], np.ones(1)
 
-    def running_means(decay: float) -> FloatArray:
-        weights = np.tril(decay ** np.abs(ages)) * np.bincount(periods)
-        return np.asarray(weights @ levels / weights.sum(axis=1, keepdims=True))
 
-    means = min(map(running_means, DECAYS), key=lambda m: ((m[1:-1] - levels[2:]) ** 2).sum())
-    return np.asarray(means[-1] - levels[periods])
+def _recency(levels: FloatArray, sizes: FloatArray) -> FloatArray:
+    """The weight of a row in each period, by the decay that best foretells the levels (t, k)."""
+    ages = np.subtract.outer(np.arange(len(sizes)), np.arange(len(sizes)))
+
+    def error(decay: float) -> float:
+        weights = np.tril(decay ** np.abs(ages)) * sizes
+        means = weights @ levels / weights.sum(axis=1, keepdims=True)
+        # A few periods can't show that the latest change will pass, so long memory must earn it.
+        return float(
+            ((means[1:-1] - levels[2:]) ** 2).sum() * (1 + 2 * decay / max(len(sizes) - 2, 1))
+        )
+
+    return np.asarray(min(DECAYS, key=error) ** ages[-1], dtype=np.float64)
 
 
 def _marks(periods: IntArray) -> FloatArray:

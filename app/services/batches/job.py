@@ -15,12 +15,14 @@ from app.predictors.artifact import Artifact
 from app.predictors.inference.predictor import Predictor
 from app.predictors.inputs.alignment import check_scorable
 from app.predictors.inputs.features import Feature
+from app.predictors.training.bad_outcome import find_bad_outcome
 from app.services.batches.records import PREDICTIONS, BatchBlobRecord, BatchRecord
 from app.services.batches.schemas import BatchRequest
 from app.services.datasets.service import columns_of, get_dataset, load_table
 from app.services.datasets.stored import StoredTable, to_parquet
 from app.services.jobs.kinds import JobKind
 from app.services.jobs.records import JobRecord
+from app.services.registry.records import VersionRecord
 from app.services.registry.versions import get_version, read_artifact
 
 if TYPE_CHECKING:
@@ -38,7 +40,6 @@ class _Inputs:
 class _Outputs:
     predictions: bytes
     id_header: str | None
-    positive_class: str | None
     counts: dict[str, int]
     drift: list[dict[str, Any]]
     notices: list[Message]
@@ -93,7 +94,6 @@ def _compute(inputs: _Inputs, progress: Progress) -> _Outputs:
     return _Outputs(
         predictions=to_parquet(scored.frame),
         id_header=scored.match.found.get(predictor.id_column or ""),
-        positive_class=predictor.target.positive_class,
         counts=count_rows(scored.frame),
         drift=[each.model_dump() for each in comparisons[0].drift],
         notices=[*comparisons[0].notices, *scored.match.notices],
@@ -109,10 +109,20 @@ def count_rows(predictions: "pl.DataFrame") -> dict[str, int]:
     }
 
 
+def _risk_class(version: VersionRecord) -> str | None:
+    """A version with no source for its flagged class took the rarer, which may be the good one."""
+    report = version.report
+    flagged: str | None = report["positive_class"]
+    if flagged is None or report.get("positive_class_from") or "positive_class" in version.request:
+        return flagged
+    return find_bad_outcome(version.target, report["classes"]) or flagged
+
+
 def _commit(db: Session, job: JobRecord, outputs: _Outputs) -> dict[str, Any]:
     request = BatchRequest.model_validate(job.arguments)
     dataset = get_dataset(db, request.dataset)
     version = get_version(db, str(job.model), request.version)
+    risk_class = _risk_class(version)
     db.add(
         BatchRecord(
             job_id=job.id,
@@ -120,7 +130,7 @@ def _commit(db: Session, job: JobRecord, outputs: _Outputs) -> dict[str, Any]:
             model=version.model,
             version=version.number,
             id_header=outputs.id_header,
-            positive_class=outputs.positive_class,
+            positive_class=risk_class,
         )
     )
     db.flush()
@@ -130,6 +140,7 @@ def _commit(db: Session, job: JobRecord, outputs: _Outputs) -> dict[str, Any]:
         "version": version.number,
         "dataset": dataset.id,
         **outputs.counts,
+        "risk_class": risk_class,
         "drift": outputs.drift,
         "notices": outputs.notices,
     }

@@ -16,12 +16,11 @@ const FORMATS = { xlsx: "Download for Excel", csv: "Download CSV" };
 
 export function classList(version, dataset, job) {
   const result = path`v1/jobs/${job.id}/result`;
-  const unknown = version.positive_class ? [] : [["", "Choose…"]];
+  const flagged = job.result.risk_class ?? version.positive_class;
+  const unknown = flagged ? [] : [["", "Choose…"]];
   const riskClass =
     version.classes &&
-    select([...unknown, ...version.classes], version.positive_class, {
-      onchange: () => showPage(0),
-    });
+    select([...unknown, ...version.classes], flagged, { onchange: () => showPage(0) });
   const order = () =>
     riskClass?.value === "" ? {} : { order: "risk", risk_class: riskClass?.value };
   const labels = labelColumns(dataset.columns);
