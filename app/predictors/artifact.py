@@ -60,15 +60,10 @@ def _footing_of_format_1(features: Sequence[Mapping[str, Any]], arrays: NamedArr
     means = np.array([each.get("mean", mean) for each, mean in zip(features, rough, strict=True)])
     complete = arrays["stand_ins.columns"]
     means[complete], spreads[complete] = arrays["stand_ins.means"], arrays["stand_ins.spreads"]
-    # The target's correlations were not kept. What the features share stands in for the target.
-    loadings = np.zeros(len(features))
-    if len(complete):
-        variances, axes = np.linalg.eigh(arrays["stand_ins.precision"])
-        loadings[complete] = np.clip(axes[:, 0] / np.sqrt(variances[0]), -0.8, 0.8)
     return {
         "footing.counts": counts,
         "footing.filled": counts / tallies.sum(axis=1),
         "footing.means": means,
         "footing.spreads": np.where(spreads > 0, spreads, 1),
-        "footing.loadings": loadings,
+        "footing.loadings": np.full(len(features), np.nan),
     }

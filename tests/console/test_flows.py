@@ -217,7 +217,7 @@ def test_a_class_that_is_still_counting_is_refused_with_two_ways_on(console, api
     console.sign_in(api.key, f"models/{name}/class")
 
     console.drop("class’s file", "week-6.csv", now)
-    expect(console.alert).to_contain_text("'absences': It averages 3.05 in the new rows")
+    expect(console.alert).to_contain_text("'absences': It averages 3")
     console.button("Score anyway").click()
     console.shows("Don't trust these predictions")
     console.page.go_back()

@@ -105,6 +105,8 @@ def test_a_stored_version_compares_batches_and_is_trained_like(release, upgraded
         return upgraded.finish(upgraded.post(f"/v1/models/{name}/batch-predictions", json=body))
 
     assert batch(rows)["status"] == "succeeded"
+    weakest = sorted(rows, key=lambda row: row[version["target"]])[: len(rows) // 3]
+    assert batch(weakest)["status"] == "succeeded"
     assert batch([row | {leading: 0} for row in rows])["error"]["columns"] == [leading]
     again = upgraded.train(None, model=name, like=version["version"], target=None, algorithm=None)
     assert (again["task"], again["target"]) == (version["task"], version["target"])

@@ -23,6 +23,11 @@ def test_a_value_that_may_be_real_stays(values):
     assert table_of({"mark": values, "n": [5, 3] * 5 + [8]}).column("mark").missing == 0
 
 
+def test_a_surveys_other_codes_go_with_it_but_not_alone():
+    for codes, missing in (([97, 98, 99], 3), ([77, 88, 98], 0)):
+        assert table_of({"q": [1, 2, 5, 4, 3] * 2 + codes}).column("q").missing == missing
+
+
 def test_a_model_reads_a_code_as_it_reads_a_blank():
     row = {"school": "North", "house": "Red", "shoe": 40, "quiz": 61}
     coded, blank = load(train(students(100))).predict_rows(

@@ -104,7 +104,10 @@ class TrainingRows:
 
     def _differences(self, predictor: Predictor, codes: FloatArray) -> dict[int, Message]:
         features = predictor.features
-        found = self.footing.differences(features, predictor.without_missing_codes(codes))
+        footing = self.footing
+        if np.isnan(footing.loadings).any():
+            footing = replace(footing, loadings=self._implied_loadings(predictor))
+        found = footing.differences(features, predictor.without_missing_codes(codes))
         # Where training had blanks, the model took them to mean something, such as work not done.
         filled = np.sum(~np.isnan(codes), axis=0)
         expected = self.footing.filled * len(codes)
@@ -116,6 +119,16 @@ class TrainingRows:
                 found[j] = Message("other_footing.blank", filled=filled[j], rows=len(codes))
         # Time itself always moves on.
         return {j: found[j] for j in sorted(found) if features[j].name != self.time_column}
+
+    def _implied_loadings(self, predictor: Predictor) -> FloatArray:
+        """The features' correlations with the model's answers, on rows drawn like its own."""
+        joint, rng = predictor.imputer, np.random.default_rng(0)
+        scores = rng.normal(size=(5 * MAX_PROBED_ROWS, len(predictor.features)))
+        root = np.linalg.cholesky(np.linalg.inv(joint.precision))
+        scores[:, joint.columns] = scores[:, joint.columns] @ root.T
+        codes = np.clip(self.footing.means + self.footing.spreads * scores, *predictor.bounds)
+        codes = np.where([bool(each.levels) for each in predictor.features], codes.round(), codes)
+        return Footing.of(codes, predictor.score(codes).outputs).loadings
 
     def _misleading(self, predictor: Predictor, codes: FloatArray, odd: list[int]) -> list[int]:
         """Those of the `odd` features whose footing changes the answers, alone or together."""

@@ -110,7 +110,9 @@ def fit_predictor(
     imputer = ConditionalMeanImputer.fit(data.codes, np.array([f.has_order for f in data.features]))
     held_out = HeldOut(data.codes, y, folds, learned.fold_ensembles, encoder, target, imputer)
     rng = np.random.default_rng(spec.seed)
-    errors = np.sort(np.abs(outcomes.predicted - outcomes.y)[:, 0])
+    errors = np.abs(outcomes.predicted - outcomes.y)[:, 0]
+    if timing and timing.periods is not None:
+        errors *= _growth(errors, timing.blocks[learned.rows])
     predictor = Predictor(
         features=data.features,
         target=target,
@@ -119,7 +121,7 @@ def fit_predictor(
         encoder=encoder,
         ensemble=learned.ensemble,
         typical=_typical_row(data.features, data.codes),
-        errors=np.empty(0) if target.classes else errors,
+        errors=np.empty(0) if target.classes else np.sort(errors),
         gaps=held_out.gap_costs(rng),
         imputer=imputer,
     )
@@ -185,6 +187,12 @@ def _remembered(
     ids = table.labels(person).gather(data.rows).to_list() if person else None
     reference = ReferenceData.of(data.features, data.codes, data.actual, ids)
     return TrainingRows(reference, data.footing(), person, time_column)
+
+
+def _growth(errors: FloatArray, blocks: IntArray) -> float:
+    """Where the relation itself drifts, errors grow, and the latest are the best guide."""
+    latest = errors[blocks == blocks.max()]
+    return float(max(np.sqrt(np.mean(latest**2) / max(np.mean(errors**2), 1e-300)), 1))
 
 
 def _positive_from(

@@ -9,10 +9,12 @@ import polars as pl
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
-from scipy.special import fdtrc
+from scipy.spatial.distance import cdist
+from scipy.special import bdtrc, fdtrc
 
 from app.engine.arrays import FloatArray, IntArray
-from app.engine.ranks import standard_ranks
+from app.engine.estimators.sampling import sample_rows
+from app.engine.ranks import standard_ranks, standard_scores
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import Message
 from app.predictors.quality.reference import fingerprints
@@ -29,9 +31,9 @@ MAX_UNIT_ROWS = 50
 ALIKE = 0.5
 CHANCE = 1e-4
 MAX_COMPARED = 20
-# Readings of one sample lie within this many standard deviations of each other, in every column.
-NEAR = 0.15
-MAX_NEAR_ROWS, MIN_NEAR_COLUMNS, MAX_NEAR_COLUMNS = 20_000, 3, 8
+# Distances to try, in standard deviations a column, each 1.2 times the one before.
+RADII = 0.005 * 1.2 ** np.arange(27)
+MAX_NEAR_ROWS, MAX_PROBED_ROWS, MAX_NEIGHBOURS, MIN_CLUSTERS = 20_000, 200, 100, 5
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def find_groups(table: Table, plan: Plan, data: TrainingSet) -> tuple[Grouping, 
     firsts = [first_alike(table.labels(name).gather(data.rows)) for name in columns]
     if (repeats := find_repeats(data.codes, data.actual)) is not None:
         id = "repeated_rows"
-    elif not units and (repeats := _near_repeats(data.codes)) is not None:
+    elif not units and (repeats := _near_repeats(data.codes, data.scores)) is not None:
         id = "repeated_rows.nearly"
     if repeats is not None:
         firsts.append(repeats)
@@ -103,23 +105,31 @@ def _linked(starts: IntArray, ends: IntArray, n: int) -> IntArray:
     return np.asarray(connected_components(links, directed=False)[1], dtype=np.int64)
 
 
-def _near_repeats(codes: FloatArray) -> IntArray | None:
+def _near_repeats(codes: FloatArray, scores: FloatArray | None) -> IntArray | None:
     """For each row the first of its cluster, if most rows lie in tight clusters far apart."""
     n = len(codes)
-    fine = (c for c in codes.T if n <= MAX_NEAR_ROWS and len(np.unique(c[~np.isnan(c)])) > n / 2)
-    if len(chosen := [*islice(fine, MAX_NEAR_COLUMNS)]) < MIN_NEAR_COLUMNS:
+    fine = (c for c in codes.T if n <= MAX_NEAR_ROWS and len(np.unique(c)) > max(n / 4, MIN_ROWS))
+    if len(chosen := [*islice(fine, MAX_COMPARED)]) < 2:
         return None
-    points = np.column_stack(chosen)
-    points = np.nan_to_num((points - np.nanmean(points, axis=0)) / np.nanstd(points, axis=0))
-    tree = KDTree(points)
-    near, wider = tree.count_neighbors(tree, [NEAR, 2 * NEAR], p=np.inf) - n
-    # Rows that are merely dense have at least twice the neighbours within twice the distance.
-    if not n / 2 < near < MAX_UNIT_ROWS * n or wider > 1.5 * near:
+    points = standard_scores(np.column_stack(chosen if scores is None else [*chosen, scores]))
+    points /= np.sqrt(points.shape[1])
+    probed = points[sample_rows(n, MAX_PROBED_ROWS, np.random.default_rng(0))]
+    distances = cdist(probed, points).ravel()
+    counts = np.searchsorted(np.sort(distances[distances < RADII[-1]]), RADII) - len(probed)
+    near, wider = counts[:-2], counts[2:]
+    # Among rows that are merely dense, even along a line, 1.44 times the reach holds 1.44 times the
+    # neighbours. Around a cluster there is a gap.
+    has_gap = (wider < 1.35 * near) & (bdtrc(near // 2 - 1, wider // 2, 0.55) < 10 * CHANCE)
+    has_gap &= (near > 0.7 * len(probed)) & (
+        near < min(MAX_NEIGHBOURS, n / MIN_CLUSTERS) * len(probed)
+    )
+    if not has_gap.any():
         return None
-    starts, ends = tree.query_pairs(NEAR, p=np.inf, output_type="ndarray").T
+    radius = RADII[1 + np.where(has_gap, wider / np.maximum(near, 1), np.inf).argmin()]
+    starts, ends = KDTree(points).query_pairs(radius, output_type="ndarray").T
     groups = _linked(starts, ends, n)
-    firsts = np.unique(groups, return_index=True)[1]
-    return firsts[groups] if len(firsts) >= MIN_ROWS else None
+    firsts, sizes = np.unique(groups, return_index=True, return_counts=True)[1:]
+    return firsts[groups] if len(firsts) >= MIN_CLUSTERS and sizes.max() < n / 3 else None
 
 
 def _unit_columns(table: Table, plan: Plan, data: TrainingSet) -> list[Column]:

@@ -68,7 +68,8 @@ def check_training(
         raise InvalidInputError("conflicting_options.time_column")
     others = [column for column in columns if column is not target]
     traits = [column.name for column in others if is_protected(column)]
-    cohorts = [column.name for column in others if is_cohort(column)]
+    future = None if future_columns is None else {c.name: c for c in future_columns}
+    cohorts = [c.name for c in others if is_cohort(c) and not _comes_again(c, future or {})]
     subgroups = list(filter(None, map(find, spec.subgroups)))
     roles = dict.fromkeys(subgroups, Message("other_role.subgroup"))
     roles |= dict.fromkeys(traits, Message("sensitive"))
@@ -86,7 +87,6 @@ def check_training(
     if not together and (repeated := _repeated_id(columns, row_count, target.name)):
         together = [repeated]
         notices.append(Message("ids_kept_together", column=repeated))
-    future = None if future_columns is None else {c.name: c for c in future_columns}
     selection = select_features(spec, by_name, target.name, roles, future, coding)
     return Plan(
         spec,
@@ -182,6 +182,14 @@ def check_scores(spec: TrainingSpec, name: str, low: float, high: float) -> None
     if spec.pass_mark is not None and not low < spec.pass_mark <= high:
         id = "constant_target.all_pass" if spec.pass_mark <= low else "constant_target.all_fail"
         raise InvalidInputError(id, pass_mark=spec.pass_mark, **span)
+
+
+def _comes_again(column: Column, future: Mapping[str, Column]) -> bool:
+    """Whether the rows to be predicted spread over the same numbers, as no new cohort does."""
+    later = future.get(column.name)
+    if later is None or later.mean is None or column.mean is None:
+        return False
+    return later.distinct > 2 and abs(later.mean - column.mean) < (column.sd or 0) / 2
 
 
 def _repeated_id(columns: Sequence[Column], row_count: int, target: str) -> str | None:

@@ -1,5 +1,6 @@
 """The order of the rows in time, where the request names it or the target drifts along it."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from app.predictors.training.cohorts import MAX_COHORTS, is_about_birth
 from app.predictors.training.planning import MIN_ROWS, Plan
 from app.predictors.training.training_set import TrainingSet
 from app.tables.inference.roles import header_role
+from app.tables.keys import plain_words
 from app.tables.periods.order import time_order
 from app.tables.table import Table
 
@@ -22,6 +24,10 @@ BLOCKS = 5
 PERIOD_ROWS, MAX_PERIODS = 15, 24
 MOST_UNDATED = 0.2
 MICROSECONDS_A_DAY = 86_400e6
+_OWN_ACT = re.compile(
+    r"\b(regist|enrol|join|appli|admi|last|log ?in|submi|inscri|matric|anmeld)"
+    r"|报名|注册|入学|提交|登录"
+)
 
 
 @dataclass(frozen=True)
@@ -84,26 +90,35 @@ def _candidates(
     # A date that stayed a feature by itself is one that `for_dataset` has in the same range.
     attributes = {feature.name for feature in data.features} - plan.selection.named
     dates = [c for c in table.columns if c.type == "date" and not is_about_birth(c)]
+    # A number that rises with the rows, and has moved on in `for_dataset`, counts days or runs.
+    moved = [each.column for each in data.excluded if each.code == "other_footing"]
+    clocks = [n for n in moved if n in table.names and _is_sorted(table.numbers(n)[0])]
     found = []
-    for name in [*plan.cohorts, *(c.name for c in dates if c.name not in attributes)]:
+    for name in [*plan.cohorts, *clocks, *(c.name for c in dates if c.name not in attributes)]:
         try:
             times, order = _times(table, plan, name, data.rows)
         except InvalidInputError:
             continue
-        if name in plan.cohorts or _dates_a_process(table, times):
+        if name in (*plan.cohorts, *clocks) or _dates_a_process(table, name, times):
             found.append((name, times, order))
     return found
 
 
-def _dates_a_process(table: Table, days: FloatArray) -> bool:
+def _dates_a_process(table: Table, name: str, days: FloatArray) -> bool:
     """Unlike when each person enrolled or was last seen, where "latest" is a kind of person."""
     days = days[~np.isnan(days)]
-    if (span := np.ptp(days)) == 0:
+    if (span := np.ptp(days)) == 0 or (span <= 365 and _OWN_ACT.search(plain_words(name))):
         return False
-    of_people = any(header_role(name) in ("person_id", "person", "name") for name in table.names)
-    is_sorted = max(np.mean(np.diff(days) >= 0), np.mean(np.diff(days) <= 0)) > 0.9
+    # A sample has an id and a name too.
+    headers = [each for each in table.names if plain_words(each) not in ("id", "name")]
+    of_people = any(header_role(each) in ("person_id", "person", "name") for each in headers)
     is_even = np.abs((days - days.min()) / span - mid_ranks(days)).max() < 0.25
-    return bool((is_sorted or is_even) and (span > 365 or not of_people))
+    return bool((_is_sorted(days) or is_even) and (span > 365 or not of_people))
+
+
+def _is_sorted(values: FloatArray) -> bool:
+    steps = np.diff(values)
+    return bool(min(np.sum(steps > 0), np.sum(steps < 0)) < 0.1 * np.count_nonzero(steps))
 
 
 def _times(table: Table, plan: Plan, name: str, rows: IntArray) -> tuple[FloatArray, list[str]]:

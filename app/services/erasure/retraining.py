@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -23,9 +24,17 @@ from app.services.training.schemas import TrainingRequest
 logger = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Retraining:
+    inputs: TrainingInputs
+    # What the new version shows: the user's own request, and what had settled the flagged class.
+    request: dict[str, Any]
+    report: dict[str, Any]
+
+
 def load_retraining(
     db: Session, version: VersionRecord, remainders: Mapping[str, StoredTable], settings: Settings
-) -> TrainingInputs:
+) -> Retraining:
     """`remainders` stand in for the datasets that hold the person."""
 
     def table(id: str) -> StoredTable:
@@ -35,23 +44,31 @@ def load_retraining(
     if (id := version.request.get("for_dataset")) and db.get(DatasetRecord, id):
         future = table(id)
         given, future = (given | {"for_dataset": id}, future) if future.row_count else (given, None)
-    # Even a class that was flagged only for being rare stays the flagged one.
-    if version.report.get("positive_class") and "positive_class_from" not in version.report:
-        given["positive_class"] = version.report["positive_class"]
     profiles = [columns_of(get_dataset(db, id)) for id in version.dataset_ids]
     request = inherit(TrainingRequest.model_validate(given), version, profiles)
-    return TrainingInputs(request, list(map(table, request.dataset_ids)), future, settings)
+    shown, report, pinned = request.model_dump(mode="json", exclude_unset=True), version.report, {}
+    if version.task != "forecast":
+        # Today's checks must not change the version, even one that an earlier release trained.
+        doubted = [c for n in report["notices"] if n.code == "too_good" for c in n.facts["columns"]]
+        pinned["include"] = [f["name"] for f in report["features"] if f["name"] not in doubted]
+        if request.positive_class is None:
+            pinned["positive_class"] = report["positive_class"]
+    tables = list(map(table, request.dataset_ids))
+    inputs = TrainingInputs(request.model_copy(update=pinned), tables, future, settings)
+    source = {"positive_class_from": report.get("positive_class_from")}
+    return Retraining(inputs, shown, source if pinned.get("positive_class") else {})
 
 
 def retrain(
-    inputs: TrainingInputs, in_child: InChild, span: tuple[float, float]
+    retraining: Retraining, in_child: InChild, span: tuple[float, float]
 ) -> tuple[dict[str, Any], VersionContent] | Message:
     """The new version's request and content, or why there is none: nothing stops an erasure."""
+    inputs = retraining.inputs
     if not any(table.row_count for table in inputs.tables):
         return Message("no_rows.left")
     try:
         content = in_child(fit_version, inputs, span)
-        return inputs.request.model_dump(mode="json", exclude_unset=True), content
+        return retraining.request, replace(content, report=content.report | retraining.report)
     except ScorecastError as error:
         return error.message
     except TracedError:

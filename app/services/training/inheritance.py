@@ -52,6 +52,8 @@ def inherit(
     for name, dependents in _DEPENDENTS.items():
         if not _is_inherited(name, given, earlier):
             fields = {each: value for each, value in fields.items() if each not in dependents}
+    if earlier.get("pass_mark") is not None and given.get("pass_mark", 0) is None:
+        fields |= dict.fromkeys(_DEPENDENTS["task"])
     fields = {name: value for name, value in fields.items() if value not in (None, [], {})}
     return TrainingRequest.model_validate(fields | given)
 
@@ -97,7 +99,10 @@ def _column_choices(
     elif not is_named and not given.get("for_dataset") and "known_columns" not in given:
         # Callers don't send a column that is new this term, and nothing shows it is known in time.
         seen = [*used, *left_out, *[report["target"]] * is_same_target]
-        unwanted += match_headers(seen, headers).spare
+        # But where one of the model's own is gone, a new column may be that one under another name.
+        unwanted += (
+            [] if match_headers(used, headers).missing else match_headers(seen, headers).spare
+        )
     wanted = [*given.get("include", []), *(given.get("features") or []), given.get("target") or ""]
     choices["exclude"] = match_headers(wanted, present(unwanted)).spare
     choices["include"] = match_headers(given.get("exclude", []), choices["include"]).spare

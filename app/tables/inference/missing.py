@@ -12,7 +12,7 @@ from app.tables.cells import clean_text, is_no_score, number_text
 from app.tables.inference.deciding import TypedColumn
 from app.tables.inference.roles import header_role
 from app.tables.labels import replaced
-from app.tables.missing_codes import CODES, are_missing_codes
+from app.tables.missing_codes import CODES, COMPANIONS, are_missing_codes
 from app.tables.row_lists import row_list
 from app.tables.vocabulary import PROGRAM_NULLS, ZERO_FLAGS
 
@@ -101,11 +101,12 @@ def without_missing_codes(
     if values.dtype != pl.Float64 or {values.min(), values.max()}.isdisjoint(CODES.tolist()):
         return values, []
     numbers = values.to_numpy()
-    real = numbers[~np.isnan(numbers) & ~np.isin(numbers, CODES)]
+    every = np.r_[CODES, COMPANIONS]
+    real = numbers[~np.isnan(numbers) & ~np.isin(numbers, every)]
     if len(real) < _MIN_REAL_VALUES or np.ptp(real) == 0:
         return values, []
-    coded = are_missing_codes(numbers, real.min(), real.max())
-    if not coded.any():
+    coded = are_missing_codes(numbers, real.min(), real.max(), every)
+    if not np.isin(numbers[coded], CODES).any():
         return values, []
     codes = as_cells(map(number_text, np.unique(numbers[coded]).tolist()))
     notice = Message("missing_codes", column=values.name, codes=codes, rows=row_list(rows[coded]))

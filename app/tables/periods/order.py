@@ -113,7 +113,7 @@ def _read(label: str) -> _Reading:
         elif len(value) == 1:
             reading.numbers.append(ord(value))
             reading.letters += value
-        claimed = kind == "word" and value not in ("fy", "ay", "sy")
+        claimed = kind == "word" and value not in ("fy", "ay", "sy", "ws", "ss")
     return reading
 
 

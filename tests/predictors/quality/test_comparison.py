@@ -32,6 +32,24 @@ def test_a_column_on_another_footing_misleads(artifact, name, factor, rows):
     assert misleading(artifact, columns | {name: (columns[name] * factor).round()}) == [name]
 
 
+@pytest.mark.parametrize("unmarked", [(0, 0.45), (100, 1)])
+def test_a_mark_that_is_not_yet_given_misleads(artifact, unmarked):
+    columns, (value, share) = cohort(100, 1), unmarked
+    columns["midterm"][: int(100 * share)] = value
+
+    assert misleading(artifact, columns) == ["midterm"]
+
+
+@pytest.mark.parametrize("answers", [("no", "yes"), (0, 1)])
+def test_work_that_nobody_has_handed_in_yet_misleads(answers):
+    columns, done = students(400), np.random.default_rng(1).random(400) < 0.75
+    columns |= {"done": np.take(answers, 1 * done), "final": columns["final"] + 9 * done}
+    artifact = Artifact.from_bytes(train(columns).artifact)
+
+    assert misleading(artifact, students(60, 1) | {"done": [answers[0]] * 60}) == ["done"]
+    assert not misleading(artifact, columns | {"school": ["North"] * 400})
+
+
 def test_a_column_that_the_model_ignores_does_not(artifact):
     columns = cohort(100, 1)
 

@@ -102,6 +102,7 @@ def test_a_repeated_student_never_straddles_a_fold(fields):
         [2021, 2022, 2023],
         ["Jan 2024", "Feb 2024", "Apr 2024"],
         ["Dec", "Jan", "Feb"],
+        ["WS21/22", "SS22", "WS22/23"],
     ],
 )
 def test_cohorts_are_scored_in_time_order(terms):

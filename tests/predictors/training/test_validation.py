@@ -27,6 +27,25 @@ def test_readings_of_one_sample_stay_together_whatever_names_them(label):
     assert report.metrics["r2"] < 0.2
 
 
+@pytest.mark.parametrize(
+    ("samples", "readings", "inputs", "noise"),
+    [(40, 3, 2, 0.02), (40, 3, 12, 0.1), (8, 15, 4, 0.05), (20, 60, 4, 0.1)],
+)
+def test_readings_without_a_name_are_found_and_a_plain_table_has_none(
+    samples, readings, inputs, noise
+):
+    rng, shape = np.random.default_rng(0), (samples * readings, inputs + 1)
+    clustered = rng.normal(size=(samples, inputs + 1)).repeat(readings, 0) + rng.normal(
+        0, noise, shape
+    )
+    plain = rng.normal(size=(shape[0], 1)) + rng.normal(0, noise, shape)
+
+    for values in (clustered, plain):
+        columns = dict(zip([*"abcdefghijkl"[:inputs], "final"], values.round(3).T, strict=True))
+        notices = codes_of(train(columns, include=[*columns][:-1]).report.notices)
+        assert ("repeated_rows" in notices) == (values is clustered)
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("slope", [-0.02, 0])
 def test_intervals_hold_the_next_rows_with_drift_or_without(slope, seed):
@@ -63,6 +82,16 @@ def test_a_date_is_a_feature_if_it_helps_and_this_term_has_it(effect):
     trained = train(cohort(0), future=table_of(cohort(1)))
 
     assert ("enrolled" in used(trained.report)) == bool(effect)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_total_of_marks_that_both_terms_have_is_not_still_running(seed):
+    def term(n, seed):
+        rng = np.random.default_rng(seed)
+        a, b, c, final = (rng.normal(62, 12, n) + rng.normal(0, 8, (4, n))).round()
+        return {"a": a, "b": b, "c": c, "Semester 1 total": a + b + c, "final": final}
+
+    assert not train(term(60, seed), future=table_of(term(30, seed + 9))).report.excluded
 
 
 def test_a_column_that_is_too_good_is_named_until_something_settles_it():

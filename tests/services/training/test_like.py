@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.deployment import ok, problem
+from tests.deployment import ok, problem, unique
 from tests.predictors.synthetic import rows_of, students
 
 QUESTION = ("task", "target", "classes", "positive_class", "pass_mark", "threshold", "id_column")
@@ -61,6 +61,21 @@ def test_what_this_terms_file_showed_holds_until_a_newer_one_is_given(api):
 
     assert used(second) == second["known_columns"] == ["school", "quiz"]
     assert used(third) == ["school", "quiz", "midterm"]
+
+
+def test_an_erasure_keeps_the_question_and_the_columns(api):
+    person = unique("s")
+    columns = students(60) | {"student_id": [person, *students(59)["student_id"]]}
+    columns["final"] = np.where(columns["final"] > 66, "yes", "no")
+    columns["passed"] = columns.pop("final")
+    first = api.train(api.upload(rows_of(columns)), target="passed", threshold=0.4)
+
+    erasure = api.post("/v1/erasures", json={"person": person, "columns": ["student_id"]})
+    assert api.finish(erasure)["status"] == "succeeded"
+
+    second = ok(api.get(f"/v1/models/{first['model']}/versions/production"))
+    assert (second["version"], second["positive_class_from"]) == (2, "labels")
+    assert (question(second), used(second)) == (question(first), used(first))
 
 
 def test_a_forecast_and_joined_classes_are_trained_again_as_they_were(api):

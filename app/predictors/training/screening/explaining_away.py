@@ -55,7 +55,8 @@ def curves_of(x: FloatArray, *, is_ranked: bool) -> FloatArray:
     if _is_coarse(x) or not is_ranked:
         return np.asarray(x[:, None] == np.unique(x)[: 3 * MAX_LEVELS], dtype=np.float64)
     scores = standard_scores(x)
-    return np.column_stack([np.ones(len(x)), scores, scores**2, ndtri(mid_ranks(x))])
+    floor = (x == x.min()) * (np.sum(x == x.min()) > 4)  # Grade points are 0 for any fail.
+    return np.column_stack([np.ones(len(x)), scores, scores**2, ndtri(mid_ranks(x)), floor])
 
 
 def _least_t(rows: int) -> float:

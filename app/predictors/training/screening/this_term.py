@@ -55,9 +55,10 @@ def running_totals(
     closeness = np.abs(standard_scores(y[:, None])[:, 0] @ evidence.ranks)
     while len(marks) > 1:
         new, old = (each[:, marks] for each in (now, then))
-        new, old = (standard_scores(each[~np.isnan(each).any(axis=1)]) for each in (new, old))
+        new, old = (each[~np.isnan(each).any(axis=1)] for each in (new, old))
         if min(len(new), len(old)) < 2 * len(marks) + 5:
             break
+        new, old = ((each - each.mean(axis=0)) / (old.std(axis=0) + 1e-12) for each in (new, old))
         # The small diagonal makes a relation that was exact in both terms count as unchanged.
         ridge = 1e-4 * np.eye(len(marks))
         ratios, relations = eigh(*(each.T @ each / len(each) + ridge for each in (new, old)))
