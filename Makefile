@@ -9,7 +9,9 @@ install: .venv/.installed
 serve: install
 	$(BIN)/scorecast serve $(ARGS)
 
+# The tests start hundreds of processes, which may be unable to cache their own bytecode.
 test: install
+	$(BIN)/python -m compileall -q app migrations
 	$(BIN)/pytest -n 2 $(ARGS)
 
 lint: install

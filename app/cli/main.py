@@ -1,5 +1,6 @@
 """The entry point. Each command imports what it needs itself, so that `--help` is quick."""
 
+import gc
 import sys
 
 import typer
@@ -35,3 +36,6 @@ def main() -> None:
         if "--json" in sys.argv:
             say_json({"error": {"code": error.code, "detail": error.detail}})
         sys.exit(error.exit if isinstance(error, CallError) else Exit.REFUSED)
+    finally:
+        # Otherwise the interpreter searches all the imported modules once more before it exits.
+        gc.freeze()

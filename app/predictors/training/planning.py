@@ -71,6 +71,7 @@ def check_training(
     future = None if future_columns is None else {c.name: c for c in future_columns}
     cohorts = [c.name for c in others if is_cohort(c) and not _comes_again(c, future or {})]
     subgroups = list(filter(None, map(find, spec.subgroups)))
+    varied = [name for name in traits if by_name[name].distinct > 1]
     roles = dict.fromkeys(subgroups, Message("other_role.subgroup"))
     roles |= dict.fromkeys(traits, Message("sensitive"))
     for name, role in (
@@ -95,7 +96,7 @@ def check_training(
         params,
         target,
         id_column,
-        list(dict.fromkeys(subgroups + traits))[:MAX_SUBGROUPS],
+        list(dict.fromkeys(subgroups + varied))[:MAX_SUBGROUPS],
         time_column,
         cohorts,
         together,

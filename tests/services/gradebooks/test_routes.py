@@ -51,7 +51,7 @@ def test_context_and_demographics_are_not_features_even_when_stacked(api):
     report = api.train(years, target="Final exam", subgroups=["sex"])["subgroups"]
     assert [(each["group"], each["rows"]) for each in report] == [("female", 30), ("male", 30)]
     named = api.send_training(years[0], target="Final exam", features=["Quiz", "sex"])
-    assert "subgroups" in problem(named, 422, "unusable_feature")
+    assert "`include`" in problem(named, 422, "unusable_feature")
 
 
 @sqlite_only
