@@ -12,7 +12,7 @@ serve: install
 # The tests start hundreds of processes, which may be unable to cache their own bytecode.
 test: install
 	$(BIN)/python -m compileall -q app migrations
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 # The tests run in two processes already. This must come before numpy is imported.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -55,8 +56,8 @@ def deployment(request, backend, tmp_path):
 def shared_servers():
     servers = {}
     yield servers
-    for api in servers.values():
-        api.deployment.close()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda api: api.deployment.close(), servers.values()))
 
 
 @pytest.fixture

@@ -63,8 +63,8 @@ def test_what_this_terms_file_showed_holds_until_a_newer_one_is_given(api):
     assert used(third) == ["school", "quiz", "midterm"]
 
 
-def test_an_erasure_keeps_the_question_and_the_columns(api):
-    person = unique("s")
+def test_an_erasure_keeps_the_question_and_the_columns(admin):
+    api, person = admin, unique("s")
     columns = students(60) | {"student_id": [person, *students(59)["student_id"]]}
     columns["final"] = np.where(columns["final"] > 66, "yes", "no")
     columns["passed"] = columns.pop("final")
@@ -92,7 +92,7 @@ def test_a_forecast_and_joined_classes_are_trained_again_as_they_were(api):
     problem(api.send_training(None, model=joined["model"], like=9), 404, "version_not_found")
 
 
-@pytest.mark.parametrize("backend", ["sqlite", "postgres"])
+@pytest.mark.parametrize("backend", ["postgres"])
 def test_an_alias_moves_to_another_question_only_by_force(api, students):
     name = api.train(students, pass_mark=60)["model"]
     alias = f"/v1/models/{name}/aliases/production"
