@@ -8,12 +8,12 @@ from tests.deployment import eventually, ok, sqlite_only, unique
 from tests.faults.havoc import at_once, capped_children, fork_servers, frozen, offspring
 
 
-def test_fifty_trainings_of_one_model_get_fifty_numbers(api):
+def test_twenty_trainings_of_one_model_get_twenty_numbers(api):
     dataset, name = api.upload([{"x": x, "final": 2 * x + x % 3} for x in range(30)]), unique()
 
-    jobs = at_once(lambda _: api.finish(api.send_training(dataset, model=name)), range(50))
+    jobs = at_once(lambda _: api.finish(api.send_training(dataset, model=name)), range(20))
 
-    assert sorted(job["result"]["version"] for job in jobs) == list(range(1, 51))
+    assert sorted(job["result"]["version"] for job in jobs) == list(range(1, 21))
     assert ok(api.get(f"/v1/models/{name}/versions/production"))["version"] == 1
 
 

@@ -31,6 +31,7 @@ def log_lines(api, request_id):
     return [line for line in lines if line.get("request_id") == request_id]
 
 
+@pytest.mark.parametrize("backend", ["postgres"])
 def test_metrics_add_up_over_processes_and_show_the_queue(deployment):
     api = deployment.serve("--processes", 2)
     model = api.train(api.upload())["model"]
