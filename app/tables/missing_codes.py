@@ -5,23 +5,8 @@ from numpy.typing import ArrayLike, NDArray
 
 # Runs of nines, the refusals and don't-knows of surveys beside them, and small negative numbers.
 _RUNS = [10**digits - 1 for digits in range(2, 10)]
-_POSITIVE = [
-    *_RUNS,
-    99.9,
-    99.99,
-    999.9,
-    999.99,
-    999.25,
-    996,
-    997,
-    998,
-    9997,
-    9998,
-    777,
-    888,
-    7777,
-    8888,
-]
+_SURVEYS = [996, 997, 998, 9997, 9998, 777, 888, 7777, 8888]
+_POSITIVE = [*_RUNS, 99.9, 99.99, 999.9, 999.99, 999.25, *_SURVEYS]
 CODES = np.array([*_POSITIVE, *(-code for code in _POSITIVE), -1, -9, -98], dtype=np.float64)
 # Too ordinary to be taken for codes, except beside one.
 COMPANIONS = np.array([77, 88, 96, 97, 98, -97, -88, -77], dtype=np.float64)

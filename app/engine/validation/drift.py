@@ -4,9 +4,10 @@
 """
 
 import numpy as np
-from scipy.special import fdtrc, softmax
+from scipy.special import fdtrc
 
 from app.engine.arrays import FloatArray, IntArray
+from app.engine.estimators.classes import softmax
 from app.engine.estimators.linear import left_over, solve_layer
 from app.engine.estimators.sampling import sample_rows
 from app.engine.ranks import standard_scores
@@ -61,7 +62,7 @@ def at_recent_level(
     sizes = marks.sum(axis=0)
     if y.shape[1] > 1:
         layer = solve_layer(np.column_stack([inputs, np.zeros(len(rows))]), y[rows])
-        chances = softmax(inputs @ layer.weights[:-1] + layer.bias, axis=1)
+        chances = softmax(inputs @ layer.weights[:-1] + layer.bias)
         weights = _recency(marks.T @ (y[rows] - chances) / sizes[:, None], sizes)
         return y, matching_odds(chances, y[rows], marks @ weights)
     # Scaled up, so that the penalty which suits the inputs barely shrinks the levels.

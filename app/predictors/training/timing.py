@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -47,14 +48,18 @@ def find_timing(
     y = (data.target.matrix(data.actual) if data.scores is None else data.scores[:, None])[some]
     dates = {f.name: j for j, f in enumerate(data.features) if f.type == "date"}
 
-    def drift(times: FloatArray) -> float:
+    @cache
+    def inputs() -> FloatArray:
         others = [j for j, feature in enumerate(data.features) if feature.name not in dates]
         X = data.codes[:, others][some]
-        if others:
-            encoder = Encoder.fit([data.features[j] for j in others], X, MIN_ROWS)
-            X = encoder.expand(X)
-            X = Imputer.fit(X, encoder.sources).apply(X)
-        return drift_share(X, y, _runs(times[some], BLOCKS))
+        if not others:
+            return X
+        encoder = Encoder.fit([data.features[j] for j in others], X, MIN_ROWS)
+        X = encoder.expand(X)
+        return Imputer.fit(X, encoder.sources).apply(X)
+
+    def drift(times: FloatArray) -> float:
+        return drift_share(inputs(), y, _runs(times[some], BLOCKS))
 
     useless = [j for name, j in dates.items() if name not in plan.selection.named]
     useless = [j for j in useless if not drift(data.codes[:, j])]
