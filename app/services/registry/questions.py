@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from app.infra.messages.message import Message, as_cells
+from app.infra.messages.message import Message
 from app.tables.keys import loose_key, match_key
 
 
@@ -38,5 +38,5 @@ class Question:
         if self.pass_mark is not None:
             return Message("question.pass_mark", target=self.target, pass_mark=self.pass_mark)
         if self.classes:
-            return Message("question.classes", target=self.target, classes=as_cells(self.classes))
+            return Message("question.classes", target=self.target, classes=list(self.classes))
         return Message(f"question.{self.task}", target=self.target)

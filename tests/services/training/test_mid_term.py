@@ -119,6 +119,8 @@ def test_an_outcome_that_nothing_tells_is_asked_for(api):
     version = api.train(api.upload(rows))
     result = f"/v1/jobs/{batch(api, version, version['dataset'])['id']}/result"
 
+    summary = api.with_role("predict").get(f"/v1/models/{version['model']}/versions/1/summary")
+    assert ok(summary)["question"] == "It predicts the class of 'final' ('A', 'B')."
     assert version["positive_class"] is None
     assert "`risk_class`" in problem(api.get(result, params={"order": "risk"}), 422)
     ok(api.get(result, params={"order": "risk", "risk_class": "b"}))
