@@ -20,7 +20,8 @@ USER scorecast
 WORKDIR /data
 VOLUME /data
 EXPOSE 8000
+# Without a proxy, which `http_proxy` would otherwise send this call to.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s \
-    CMD ["python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/readyz')"]
+    CMD ["python", "-c", "import urllib.request as u; u.build_opener(u.ProxyHandler({})).open('http://127.0.0.1:8000/readyz')"]
 ENTRYPOINT ["scorecast"]
 CMD ["serve", "--host", "0.0.0.0"]

@@ -1,4 +1,5 @@
-# Set POSTGRES_PASSWORD (letters and digits), in the environment or in .env, then:
+# Settings go in a file named .env beside this one, with a password of letters and digits:
+#   echo "POSTGRES_PASSWORD=$(openssl rand -hex 24)" >> .env
 #   docker compose up --detach --build
 #   docker compose exec api cat admin.key
 x-scorecast: &scorecast
@@ -7,8 +8,12 @@ x-scorecast: &scorecast
   init: true
   # Calls, and then jobs, each get SCORECAST_DRAIN_SECONDS to finish.
   stop_grace_period: 45s
+  env_file:
+    - path: .env
+      required: false
   environment:
-    SCORECAST_DATABASE_URL: postgresql://scorecast:${POSTGRES_PASSWORD:?choose a password}@postgres/scorecast
+    SCORECAST_DATA_DIR: /data
+    SCORECAST_DATABASE_URL: postgresql://scorecast:${POSTGRES_PASSWORD:?put it in .env}@postgres/scorecast
   volumes:
     - scorecast:/data
   depends_on:
@@ -21,7 +26,7 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: scorecast
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?choose a password}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?put it in .env}
     volumes:
       - postgres:/var/lib/postgresql/data
     healthcheck:

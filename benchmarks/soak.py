@@ -6,6 +6,7 @@ Linux only. Every scenario checks its promise, and stops the run if it is broken
 import argparse
 import hashlib
 import io
+import itertools
 import random
 import shutil
 import signal
@@ -26,8 +27,9 @@ from tests.deployment import SCORECAST, SLOW, Deployment, eventually, ok, proble
 from tests.faults import havoc
 from tests.postgres import Cluster, find_binaries, free_port
 
-KILLS, JOBS, OUTAGE_SECONDS = 100, 200, 40
+KILLS, OUTAGE_SECONDS = 1000, 40
 QUICK = {"algorithm": "bp", "params": {"hidden": 15, "epochs": 150, "goal": 0}}
+# In percent.
 VICTIMS = {"job's process": 45, "worker": 30, "fork server": 10, "API": 15}
 
 
@@ -105,15 +107,29 @@ def random_kills(deployment, cluster):
     servers = [deployment.start("serve", "--no-worker", "--port", port) for port in ports]
     workers = [deployment.start("worker") for _ in range(3)]
     apis = list(map(deployment.connect, servers, ports))
-    dataset = apis[0].upload()
+    # Three owners in two workspaces. Each has a client for either server, and a dataset.
+    owners = []
+    for workspace in ("north", "north", "south"):
+        first = apis[0].with_role("train", workspace=workspace)
+        owners.append(([first, apis[1].with_key(first.key)], dataset := first.upload()))
+        first.train(dataset, model="scorer")
+
+    def send(api, dataset, number):
+        """Every fourth job is a batch, which has a queue of its own."""
+        headers = {"Idempotency-Key": str(number)}
+        if number % 4 == 3:
+            path = "/v1/models/scorer/batch-predictions"
+            return api.post(path, json={"dataset": dataset}, headers=headers)
+        return api.send_training(
+            dataset, headers, model=f"model-{number % 5}", seed=number, **QUICK
+        )
 
     def submit(number):
         """As a careful client does: the same Idempotency-Key until some server has answered."""
-        fields = {"model": f"model-{number % 5}", "seed": number, **QUICK}
+        clients, dataset = owners[number % 3]
         for attempt in range(number, number + 3000):
             with suppress(httpx.TransportError):
-                headers = {"Idempotency-Key": str(number)}
-                return ok(apis[attempt % 2].send_training(dataset, headers, **fields), 202)
+                return ok(send(clients[attempt % 2], dataset, number), 202)
             time.sleep(0.1)
         raise AssertionError("No server answered")
 
@@ -139,9 +155,9 @@ def random_kills(deployment, cluster):
         havoc.send(signal.SIGKILL, *(pids := find(worker)[:1]))
         return bool(pids)
 
-    victims = list(Counter(VICTIMS).elements())
+    victims = list(Counter(VICTIMS).elements()) * (KILLS // 100)
     rng.shuffle(victims)
-    numbers, submitted = iter(range(10 * JOBS)), []
+    numbers, submitted = itertools.count(), []
     unfinished = "SELECT 1 FROM jobs WHERE status IN ('queued', 'running', 'committed')"
     with ThreadPoolExecutor(4) as clients:
         for victim in victims:
@@ -149,7 +165,7 @@ def random_kills(deployment, cluster):
             eventually(
                 lambda: time.sleep(0.1) or len(havoc.query(deployment, unfinished)) <= 8, 300
             )
-            submitted += [clients.submit(submit, next(numbers)) for _ in range(JOBS // KILLS)]
+            submitted += [clients.submit(submit, next(numbers)) for _ in range(2)]
             time.sleep(rng.uniform(0, 0.3))
             while not kill(victim):
                 time.sleep(0.05)
@@ -158,20 +174,28 @@ def random_kills(deployment, cluster):
     jobs = [each.result() for each in submitted]
     seconds = seconds_until(lambda: time.sleep(0.3) or not havoc.query(deployment, unfinished))
 
-    api = deployment.connect(servers[0], ports[0])
-    ended = ok(api.get("/v1/jobs", params={"limit": 1000}))["items"]
+    deployment.connect(servers[0], ports[0])
+    readers = [clients[0] for clients, _ in owners[1:]]
+    pages = [{"limit": 1000, "offset": offset} for offset in range(0, len(jobs) + 3, 1000)]
+    listed = [ok(api.get("/v1/jobs", params=page))["items"] for api in readers for page in pages]
+    ended = [
+        job
+        for page in listed
+        for job in page
+        if (job["kind"], job["model"]) != ("training", "scorer")
+    ]
     assert sorted(job["id"] for job in ended) == sorted({job["id"] for job in jobs})
     assert len(ended) == len(jobs)
     havoc.assert_ended_once(deployment, jobs)
-    numbering = "SELECT count(*), max(number) FROM versions GROUP BY model"
+    numbering = "SELECT count(*), max(number) FROM versions GROUP BY workspace, model"
     assert all(count == last for count, last in havoc.query(deployment, numbering))
     failures = Counter(job["error"]["code"] for job in ended if job["error"])
     assert set(failures) <= {"process_died", "job_abandoned"}, failures
-    for number in range(5):
+    for api, number in itertools.product(readers, range(5)):
         api.predict(f"model-{number}")
     outcome = [f"{len(jobs) - failures.total()} of {len(jobs)} succeeded"]
     outcome += [f"{count} `{code}`" for code, count in failures.items()]
-    yield f"{KILLS} random kills: jobs, none lost, doubled or stuck", ", ".join(outcome)
+    yield f"{KILLS:,} random kills: jobs, none lost, doubled or stuck", ", ".join(outcome)
     yield "The last kill, to the last job done", f"{seconds:.0f} s"
 
 

@@ -38,5 +38,5 @@ else:
     # Comparing the schema needs every feature's records, and the application imports them all.
     import app.server.application  # noqa: F401
 
-    with Database(Settings()).write() as db:
-        run(db.connection())
+    with Database(Settings()).alter() as connection:
+        run(connection)

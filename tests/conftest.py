@@ -10,6 +10,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
 
+from app.infra.database.scope import DEFAULT_WORKSPACE, Scope, within
 from tests.browser import Browser
 from tests.deployment import CALLS_LOOPBACK, Deployment
 from tests.postgres import Cluster, find_binaries
@@ -20,6 +21,13 @@ def skip_without(program):
     if os.environ.get("CI"):
         pytest.fail(f"{program} is not installed")
     pytest.skip(f"{program} is not installed, so the tests that need it did not run")
+
+
+@pytest.fixture(autouse=True)
+def default_workspace():
+    """For tests that look in a server's database themselves."""
+    with within(Scope(DEFAULT_WORKSPACE, "tests")):
+        yield
 
 
 @pytest.fixture(scope="session")

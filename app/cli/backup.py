@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from app.cli.service import read_settings
+from app.cli.service import check_platform, read_settings
 from app.infra.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
-from app.infra.files import private_file
+from app.infra.files import private_file_even_if_killed
 
 
 def backup(
@@ -17,6 +17,7 @@ def backup(
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Copy the SQLite database, while the service runs or not."""
+    check_platform()
     from app.infra.database.engines import database_url
 
     url = database_url(read_settings())
@@ -38,7 +39,7 @@ def backup(
 
 
 def _copy(source: Path, target: Path) -> None:
-    with private_file(target) as partial:
+    with private_file_even_if_killed(target) as partial:
         with closing(sqlite3.connect(source, timeout=30)) as live:
             # One snapshot that blocks no writer, without the pages that deletions freed.
             live.execute("VACUUM INTO ?", [str(partial)])

@@ -82,7 +82,7 @@ class Client:
 
 
 @contextmanager
-def connect(url: str, key: str | None) -> Iterator[Client]:
+def connect(url: str, key: str | None, workspace: str | None = None) -> Iterator[Client]:
     import httpx
 
     try:
@@ -98,9 +98,10 @@ def connect(url: str, key: str | None) -> Iterator[Client]:
     key = choose_key(address.host, key)
     if not (key.isascii() and key.isprintable()):
         raise CallError("invalid_key.characters", Exit.KEY)
+    headers = {"Authorization": key and f"Bearer {key}", "Scorecast-Workspace": workspace}
     with httpx.Client(
         base_url=address,
-        headers={"Authorization": f"Bearer {key}"} if key else {},
+        headers={name.encode(): value.encode() for name, value in headers.items() if value},
         timeout=httpx.Timeout(ANSWER_SECONDS, connect=CONNECT_SECONDS),
         # A proxy from the environment would carry the admin key off this machine.
         trust_env=not _is_local(address.host),

@@ -46,6 +46,7 @@ def forecast(
     as_json: options.AsJson = False,
     url: options.Url = options.DEFAULT_URL,
     key: options.Key = None,
+    workspace: options.Workspace = None,
 ) -> None:
     """Forecast a series. Nothing stays on the server."""
     outlook = {"horizon": horizon, "coverage": coverage}
@@ -56,7 +57,7 @@ def forecast(
     form = options.upload_form(sheet, encoding, header_row, types, read)
     stored = given({"version": version})
     name = " ".join(source)
-    with connect(url, key) as client:
+    with connect(url, key, workspace) as client:
         # Unlike Path.is_file, this is just false for a list of numbers too long to be a name.
         if os.path.isfile(name):  # noqa: PTH113
             _refuse(stored, "a file")

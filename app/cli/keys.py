@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.service import read_settings
+from app.cli.service import check_platform, read_settings
 from app.infra.errors import InvalidInputError, NotFoundError
 
 if TYPE_CHECKING:
@@ -22,16 +22,19 @@ commands = typer.Typer(
 @commands.command()
 def create(
     name: Annotated[str, typer.Option(help="Who or what the key is for.")] = "recovered admin key",
-    role: Annotated[str, typer.Option(help="predict, train or admin.")] = "admin",
+    role: Annotated[str, typer.Option(help="predict, score, train, admin or monitor.")] = "admin",
+    workspace: Annotated[str, typer.Option(help="Where it works.")] = "default",
+    owner: Annotated[str | None, typer.Option(help="By default the key itself.")] = None,
 ) -> None:
     """Make a key and print it. This is the way back in when the admin key is lost."""
     from pydantic import ValidationError
 
-    from app.services.access.schemas import KeyRequest
-    from app.services.access.service import create_key
+    from app.services.keys.schemas import KeyRequest
+    from app.services.keys.service import create_key
 
     try:
-        request = KeyRequest.model_validate({"name": name, "role": role})
+        fields = {"name": name, "role": role, "workspace": workspace, "owner": owner}
+        request = KeyRequest.model_validate(fields)
     except ValidationError as error:
         fault = error.errors()[0]
         raise InvalidInputError(
@@ -45,9 +48,10 @@ def create(
 
 @commands.command("list")
 def list_keys() -> None:
-    """Show each key's id, role, state and name."""
+    """Show each key's id, role, state, name and workspace."""
     from sqlalchemy import select
 
+    from app.infra.database.scope import DEFAULT_WORKSPACE
     from app.services.access.records import KeyRecord
 
     with _transaction() as db:
@@ -55,13 +59,14 @@ def list_keys() -> None:
     for key in keys:
         has_expired = key.expires_at is not None and key.expires_at <= datetime.now(UTC)
         state = "revoked" if key.revoked_at else "expired" if has_expired else "active"
-        typer.echo(f"{key.id}  {key.role:7}  {state:7}  {key.name}")
+        place = "" if key.workspace == DEFAULT_WORKSPACE else f" (in {key.workspace})"
+        typer.echo(f"{key.id}  {key.role:7}  {state:7}  {key.name}{place}")
 
 
 @commands.command()
 def revoke(id: Annotated[str, typer.Argument(help="The key's id, from `keys list`.")]) -> None:
     """Stop a key from working, in every process."""
-    from app.services.access.service import get_key, revoke_key
+    from app.services.keys.service import get_key, revoke_key
 
     with _transaction() as db:
         revoke_key(db, get_key(db, id), by=None)
@@ -71,17 +76,24 @@ def revoke(id: Annotated[str, typer.Argument(help="The key's id, from `keys list
 @contextmanager
 def _transaction() -> Iterator["Session"]:
     """In the wrong folder this must fail, not make a new database with a key that opens nothing."""
+    check_platform()
     from sqlalchemy import inspect
 
     from app.infra.database.connection import Database
     from app.infra.database.engines import SQLITE_FILE
+    from app.infra.database.schema import migrate
     from app.services.access.records import KeyRecord
 
     settings = read_settings()
     missing = NotFoundError("database_not_found")
     if settings.database_url is None and not (settings.data_dir / SQLITE_FILE).exists():
         raise missing
-    with closing(Database(settings)) as database, database.write() as db:
-        if not inspect(db.connection()).has_table(KeyRecord.__tablename__):
+    with closing(Database(settings)) as database:
+        if not database.fetch(
+            lambda db: inspect(db.connection()).has_table(KeyRecord.__tablename__)
+        ):
             raise missing
-        yield db
+        # The key may be needed before the upgraded service has first started.
+        migrate(database)
+        with database.write() as db:
+            yield db

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from app.cli import backup, forecast, keys, models, predict, service, train
+from app.cli import backup, forecast, keys, models, predict, service, train, transfer
 from app.cli.exits import CallError, Exit
 from app.cli.terminal import remark, say_json
 from app.infra.errors import ScorecastError
@@ -25,6 +25,7 @@ cli.command()(models.rollback)
 cli.command()(service.serve)
 cli.command()(service.worker)
 cli.command()(backup.backup)
+cli.command()(transfer.move_to_postgres)
 cli.add_typer(keys.commands, name="keys")
 
 

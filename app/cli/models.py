@@ -18,9 +18,10 @@ def models(
     as_json: options.AsJson = False,
     url: options.Url = options.DEFAULT_URL,
     key: options.Key = None,
+    workspace: options.Workspace = None,
 ) -> None:
     """List the models or one model's versions, or show one version."""
-    with connect(url, key) as client:
+    with connect(url, key, workspace) as client:
         if model is not None and version is not None:
             found = client.call("GET", model_path(model, "versions", version))
             if as_json:
@@ -47,10 +48,11 @@ def promote(
     as_json: options.AsJson = False,
     url: options.Url = options.DEFAULT_URL,
     key: options.Key = None,
+    workspace: options.Workspace = None,
 ) -> None:
     """Put a version into production."""
     request = {"version": version, "force": force}
-    with connect(url, key) as client:
+    with connect(url, key, workspace) as client:
         moved = client.call("PUT", model_path(model, "aliases", alias), request)
     (say_json if as_json else _say_alias)(moved)
 
@@ -61,9 +63,10 @@ def rollback(
     as_json: options.AsJson = False,
     url: options.Url = options.DEFAULT_URL,
     key: options.Key = None,
+    workspace: options.Workspace = None,
 ) -> None:
     """Undo the last promotion. Run it again to go further back."""
-    with connect(url, key) as client:
+    with connect(url, key, workspace) as client:
         moved = client.call("POST", model_path(model, "aliases", alias, "rollback"))
     (say_json if as_json else _say_alias)(moved)
 

@@ -35,6 +35,14 @@ Key = Annotated[
         rich_help_panel=_SERVER,
     ),
 ]
+Workspace = Annotated[
+    str | None,
+    typer.Option(
+        envvar="SCORECAST_WORKSPACE",
+        help="For an admin key: where to work. By default the key's own.",
+        rich_help_panel=_SERVER,
+    ),
+]
 AsJson = Annotated[bool, flag("--json", "Print the API's answer as JSON.")]
 Force = Annotated[bool, flag("--force", "Promote it even if it answers another question.")]
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name.")]

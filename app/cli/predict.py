@@ -52,6 +52,7 @@ def predict(
     as_json: options.AsJson = False,
     url: options.Url = options.DEFAULT_URL,
     key: options.Key = None,
+    workspace: options.Workspace = None,
 ) -> None:
     """Predict every row of a file. The rows don't stay on the server."""
     format = _checked_format(output, file, force) if output else "json" if as_json else "csv"
@@ -59,7 +60,7 @@ def predict(
     selection = given({"format": format, "order": order, "risk_class": risk_class})
     request = {"version": version, "columns": pairs(renames), "coverage": coverage}
     form = options.upload_form(sheet, encoding, header_row, types, read)
-    with connect(url, key) as client:
+    with connect(url, key, workspace) as client:
         # Students' rows are not sent for a model that does not exist.
         client.call("GET", model_path(model, "versions", version))
         with uploaded(client, file, form) as dataset:

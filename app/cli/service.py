@@ -1,6 +1,7 @@
 """Commands that run the service."""
 
 import os
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -19,6 +20,7 @@ def serve(
     worker: Annotated[bool, typer.Option(help="Run jobs here as well.")] = True,
 ) -> None:
     """Migrate the database, then answer calls and run jobs."""
+    check_platform()
     _use_one_thread_for_numerics()
     from app.server.processes import serve
 
@@ -27,22 +29,36 @@ def serve(
 
 def worker() -> None:
     """Run jobs only. Start more of these, over Postgres, to train more at once."""
+    check_platform()
     _use_one_thread_for_numerics()
     from app.server.processes import work
 
     work(read_settings())
 
 
+def check_platform() -> None:
+    """The service forks its children and caps them, which Windows can't do."""
+    if sys.platform == "win32":
+        raise InvalidInputError("unsupported_system")
+
+
 def read_settings() -> "Settings":
     from pydantic import ValidationError
 
-    from app.infra.settings import Settings
+    from app.infra.settings import Settings, misspelt_settings
 
+    if misspelt := sorted(misspelt_settings(os.environ)):
+        faults = [Message("fault.misspelt_setting", name=n, meant=meant) for n, meant in misspelt]
+        raise InvalidInputError("invalid_setting.values", faults=faults)
     try:
         return Settings()
     except ValidationError as error:
         faults = [
-            Message("fault.setting", name=str(fault["loc"][0]).upper(), reason=fault["msg"])
+            Message(
+                "fault.setting",
+                name=str(fault["loc"][0]).upper(),
+                reason=fault["msg"].removeprefix("Value error, "),
+            )
             for fault in error.errors()
         ]
         raise InvalidInputError("invalid_setting.values", faults=faults) from None

@@ -82,6 +82,7 @@ def train(
     as_json: options.AsJson = False,
     url: options.Url = options.DEFAULT_URL,
     key: options.Key = None,
+    workspace: options.Workspace = None,
 ) -> None:
     """Train a model on a file, and show how good it is."""
     files = files or []
@@ -122,7 +123,7 @@ def train(
         }
     )
     form = options.upload_form(sheet, encoding, header_row, types, read)
-    with connect(url, key) as client, ExitStack() as uploads:
+    with connect(url, key, workspace) as client, ExitStack() as uploads:
         ids = [uploads.enter_context(uploaded(client, file, form))["id"] for file in files]
         if ids:
             request["dataset"] = ids if len(ids) > 1 else ids[0]

@@ -22,6 +22,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import IO, Any, Self, TypeVar, cast
 
+from app.infra.abandonment import stop_if_abandoned
 from app.infra.errors import InvalidInputError, ScorecastError
 from app.infra.messages.message import Message
 from app.infra.messages.wording import Audience, audience, word
@@ -105,6 +106,7 @@ def run(
     arrives whole; any other exception arrives as a `TracedError`.
     """
     for _ in range(ATTEMPTS):
+        stop_if_abandoned()
         if (answer := _attempt(limits, function, arguments, watch)) is not None:
             result, error = answer
             if error is not None:
@@ -152,6 +154,7 @@ def _attempt(
                     raise InvalidInputError("time_limit", **vars(limits))
                 if _memory_mb(child.pid) > limits.memory_mb:
                     raise InvalidInputError("memory_limit", **vars(limits))
+                stop_if_abandoned()
                 watch()
         except BaseException:
             # Not `child.kill()`, which takes a child for dead once the fork server is.
@@ -221,4 +224,6 @@ def _confine(memory_mb: int) -> None:
     ceiling = resource.getrlimit(resource.RLIMIT_DATA)[1]
     cap = memory_mb * MEGABYTE
     cap = cap if ceiling == resource.RLIM_INFINITY else min(cap, ceiling)
-    resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
+    # macOS refuses any such limit. There the time limit is the only one.
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))

@@ -17,9 +17,8 @@ if TYPE_CHECKING:
 
 
 def encrypt(secret: str, settings: Settings) -> str:
-    """Text to store. Without SCORECAST_SECRET_KEY, the first call makes the key file."""
-    if settings.secret_key is None and not settings.secret_key_file.exists():
-        _make_key_file(settings)
+    """Text to store."""
+    ensure_key(settings)
     return _cipher(settings).encrypt(secret.encode()).decode()
 
 
@@ -32,14 +31,29 @@ def decrypt(stored: str, settings: Settings) -> str:
         raise UnavailableError("secret_key_mismatch") from None
 
 
+def hashing_key(settings: Settings) -> bytes:
+    """For keyed hashes. It is empty on a machine that has no key."""
+    with suppress(FileNotFoundError):
+        return hashlib.blake2b(_key(settings), person=b"keyed hashes").digest()
+    return b""
+
+
+def ensure_key(settings: Settings) -> None:
+    if settings.secret_key is None and not settings.secret_key_file.exists():
+        _make_key_file(settings)
+
+
 def _cipher(settings: Settings) -> "Fernet":
     from cryptography.fernet import Fernet
 
-    if settings.secret_key is None:
-        key = settings.secret_key_file.read_text()
-    else:
-        key = settings.secret_key.get_secret_value()
-    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(key.strip().encode()).digest()))
+    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(_key(settings)).digest()))
+
+
+def _key(settings: Settings) -> bytes:
+    key = settings.secret_key
+    return (
+        (key.get_secret_value() if key else settings.secret_key_file.read_text()).strip().encode()
+    )
 
 
 def _make_key_file(settings: Settings) -> None:

@@ -1,12 +1,55 @@
 """The operator's settings, read once from `SCORECAST_*` variables and passed in at start-up."""
 
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, DirectoryPath, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    DirectoryPath,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from app.infra.messages.wording import phrase
+
 MEGABYTE = 1024 * 1024
+PREFIX = "SCORECAST_"
+# The least length that NIST allows a password which is the only factor.
+MIN_KEY_LENGTH, MIN_KEY_VARIETY = 15, 8
+# The command line's own, which are no settings of the service.
+CLIENT_VARIABLES = ("URL", "KEY", "WORKSPACE")
+NEAR = 0.8
+
+# What Kubernetes and Docker's links add for each service whose name starts with "scorecast".
+_OF_A_CLUSTER = re.compile(r"(.*_)?(SERVICE_HOST|SERVICE_PORT(_.*)?|PORT(_\d+_.*)?)")
+
+
+def is_hard_to_guess(key: str) -> bool:
+    return len(key) >= MIN_KEY_LENGTH and len(set(key)) >= MIN_KEY_VARIETY
+
+
+def _hard_to_guess(key: SecretStr) -> SecretStr:
+    if not is_hard_to_guess(key.get_secret_value()):
+        raise ValueError(phrase("fault.weak_key", length=MIN_KEY_LENGTH, kinds=MIN_KEY_VARIETY))
+    return key
+
+
+def _proxy_address(url: SecretStr) -> SecretStr:
+    # The parser's own message may quote the password.
+    with suppress(ValueError):
+        parts = urlsplit(url.get_secret_value())
+        if parts.scheme == "http" and parts.hostname and parts.port:
+            return url
+    raise ValueError(phrase("fault.proxy"))
 
 
 def _split_commas(value: object) -> object:
@@ -24,14 +67,16 @@ Pauses = Annotated[
 class Settings(BaseSettings):
     """docs/settings.md describes each field."""
 
-    model_config = SettingsConfigDict(env_prefix="SCORECAST_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
     data_dir: Path = Path("scorecast-data")
     database_url: SecretStr | None = None
-    admin_key: Annotated[SecretStr, Field(min_length=8)] | None = None
+    admin_key: Annotated[SecretStr, AfterValidator(_hard_to_guess)] | None = None
     secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
     cors_origins: CommaList = []
     outbound_hosts: CommaList = []
+    outbound_proxy: Annotated[SecretStr, AfterValidator(_proxy_address)] | None = None
+    outbound_proxy_bypass: CommaList = []
     recipes_dir: DirectoryPath | None = None
 
     encodings: CommaList = ["utf_8", "utf_16", "gb18030", "big5", "cp1252"]
@@ -55,6 +100,7 @@ class Settings(BaseSettings):
     webhook_retry_seconds: Pauses = [5, 30, 300, 1800, 7200, 18000, 36000, 36000]
 
     max_request_mb: PositiveInt = 16
+    stall_seconds: PositiveFloat = 30
     max_predict_rows: PositiveInt = 10_000
     model_cache_mb: PositiveInt = 512
 
@@ -69,3 +115,20 @@ class Settings(BaseSettings):
     @property
     def secret_key_file(self) -> Path:
         return self.data_dir / "secret.key"
+
+
+def misspelt_settings(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Each variable that is nearly a setting, and that setting, which would keep its default."""
+    known = [name.upper() for name in Settings.model_fields]
+    for variable, value in environment.items():
+        prefix, _, name = variable.upper().partition("_")
+        is_ours = f"{prefix}_" == PREFIX
+        if is_ours and (name in (*known, *CLIENT_VARIABLES) or _OF_A_CLUSTER.fullmatch(name)):
+            continue
+        if value and get_close_matches(f"{prefix}_", [PREFIX], cutoff=NEAR):
+            meant = get_close_matches(name, known, n=1, cutoff=NEAR)
+            is_database = value.startswith(("postgres://", "postgresql", "sqlite:"))
+            if is_database and not environment.get(f"{PREFIX}DATABASE_URL"):
+                meant = ["DATABASE_URL"]
+            if meant:
+                yield variable, PREFIX + meant[0]

@@ -1,6 +1,5 @@
 """Puts the features together as one ASGI application."""
 
-import asyncio
 import threading
 from collections.abc import Callable
 from functools import cache, partial
@@ -15,10 +14,11 @@ from app.infra.database.connection import Database
 from app.infra.database.lookups import LookupCache
 from app.infra.database.readiness import Readiness
 from app.infra.settings import Settings
+from app.infra.web.admission import Allowance
+from app.infra.web.lines import Line
 from app.infra.web.problems import answer_failures_with_problems
 from app.server import health, metrics, openapi
 from app.server.shortcut import Shortcut
-from app.services.access import routes as access
 from app.services.batches import routes as batches
 from app.services.batches.evaluations import routes as evaluations
 from app.services.datasets import routes as datasets
@@ -27,6 +27,7 @@ from app.services.events.audit import routes as audit
 from app.services.gradebooks import routes as oneroster
 from app.services.jobs import routes as jobs
 from app.services.jobs.queue import JobQueue
+from app.services.keys import routes as keys
 from app.services.recipes import routes as recipes
 from app.services.registry import routes as registry
 from app.services.registry.cache import ModelCache
@@ -36,6 +37,9 @@ from app.services.serving.forecasts import routes as forecasting
 from app.services.serving.protocol import routes as protocol
 from app.services.training import routes as training
 from app.services.webhooks import routes as webhooks
+
+# Of the 40 threads that FastAPI gives to routes that are plain functions.
+PLAIN_CALLS = 24
 
 # In the order that Swagger UI shows them.
 ROUTERS = (
@@ -52,7 +56,7 @@ ROUTERS = (
     recipes.router,
     oneroster.router,
     erasure.router,
-    access.router,
+    keys.router,
     webhooks.router,
     audit.router,
     health.router,
@@ -94,9 +98,11 @@ def create_app(settings: Settings, wake_worker: Callable[[], None] = lambda: Non
     app.state.settings = settings
     app.state.database = database
     app.state.readiness = Readiness(database)
-    # An upload waits for its turn here, where it holds no thread and no child.
-    app.state.parsers = asyncio.Semaphore(settings.parse_processes)
-    app.state.plotters = asyncio.Semaphore(settings.plot_processes)
+    app.state.bodies = Allowance(settings.max_request_mb)
+    app.state.temporary_files = Allowance(settings.max_upload_mb)
+    app.state.plain_calls = Line("calls", PLAIN_CALLS)
+    app.state.parsers = Line("parsers", settings.parse_processes)
+    app.state.plotters = Line("plotters", settings.plot_processes)
     app.state.lookups = LookupCache(database)
     app.state.models = ModelCache(database, app.state.lookups, settings)
     app.state.queue = JobQueue(database, settings, wake_worker)

@@ -6,11 +6,13 @@ They are rounded and shortened from runs on the files in `examples` and the requ
 from typing import Any
 
 _DATASET_ID = "5052e2e821e04373859beb17f63f2b76"
+_OWNER = "data office"
 _CREATED_AT = "2026-09-01T08:30:00Z"
 
 _DATASET = {
     "id": _DATASET_ID,
     "name": "students-synthetic.csv",
+    "owner": _OWNER,
     "created_at": _CREATED_AT,
     "row_count": 240,
     "columns": [
@@ -50,6 +52,8 @@ _VERSION = {
         {"name": "tutoring", "type": "category", "missing": 0, "levels": ["no", "yes"]},
         {"name": "midterm", "type": "number", "missing": 0, "min": 35, "max": 100, "mean": 68.8},
     ],
+    "personal_values": {},
+    "names_people": False,
     "excluded": [
         {"column": "student_id", "code": "id", "reason": "It identifies or numbers the rows."}
     ],
@@ -109,6 +113,7 @@ _FORECAST_VERSION = {
     "step": 1,
     "season_length": 1,
     "series_count": 1,
+    "names_people": False,
     "series": [
         {"id": "yarn_kg_per_head", "points": 11, "first_period": "1989", "last_period": "1999"}
     ],
@@ -123,6 +128,7 @@ _FORECAST_VERSION = {
 }
 
 _JOB = {
+    "owner": _OWNER,
     "id": _VERSION["job"],
     "kind": "training",
     "model": "maths",

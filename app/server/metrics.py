@@ -23,6 +23,7 @@ from sqlalchemy import func, select
 
 from app.infra.database.connection import Database
 from app.infra.database.records import now
+from app.infra.database.scope import every_workspace
 from app.infra.web.state import AppDatabase, AppSettings
 from app.services.access.guard import guarded_router, requires
 from app.services.jobs.records import JobRecord, WorkerRecord
@@ -55,7 +56,7 @@ router = guarded_router("Health")
     response_class=Response,
     responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}},
 )
-@requires("admin")
+@requires("monitor")
 def get_metrics(database: AppDatabase, settings: AppSettings) -> Response:
     """For Prometheus: calls to this server's processes, and the whole service's jobs."""
     registry = CollectorRegistry()
@@ -77,7 +78,7 @@ class QueueCollector(Collector):
         by_status = select(JobRecord.status, func.count()).group_by(JobRecord.status)
         first_queued = select(func.min(JobRecord.created_at)).where(JobRecord.status == "queued")
         is_alive = WorkerRecord.seen_at >= self._database.clock - self._worker_timeout
-        with self._database.read() as db:
+        with every_workspace(), self._database.read() as db:
             counts = dict(db.execute(by_status).all())
             oldest = db.scalar(first_queued)
             workers = db.scalar(select(func.count()).where(is_alive))

@@ -11,6 +11,7 @@ from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.infra.database.scope import DEFAULT_WORKSPACE
 from app.server import logs, metrics
 
 HEADER = b"x-request-id"
@@ -91,6 +92,8 @@ class Observer:
         series.count()
         series.time(seconds)
         if series.is_prediction and (model := scope["path_params"].get("name")):
+            if (workspace := scope["caller"].workspace) != DEFAULT_WORKSPACE:
+                model = f"{workspace}/{model}"
             (self._models.get(model) or self._bind_model(model))()
         if series.is_logged or failure:
             _log(scope, *key, seconds, failure)

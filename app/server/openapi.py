@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from app.infra.web.problems import MEDIA_TYPE, Problem
 from app.server.example_answers import EXAMPLE_ANSWERS, EXAMPLE_FAULT
-from app.services.access.guard import GuardedRoute, Policy
+from app.services.access.guard import WORKSPACE_HEADER, GuardedRoute, Policy
 from app.services.training.schemas import TrainingRequest
 
 DESCRIPTION = """
@@ -27,6 +27,13 @@ change. Lists take `limit` and `offset`.
 
 SCHEMAS = "#/components/schemas/"
 _BYTES = {"type": "string", "format": "binary"}
+_WORKSPACE = {
+    "name": WORKSPACE_HEADER,
+    "in": "header",
+    "required": False,
+    "description": "For an admin: the workspace to work in. By default the key's own.",
+    "schema": {"type": "string"},
+}
 _KEY_SCHEME = {"type": "http", "scheme": "bearer", "description": "A Scorecast key."}
 
 
@@ -69,6 +76,8 @@ def describe(app: FastAPI) -> dict[str, Any]:
 def _describe_policy(operation: dict[str, Any], policy: Policy, schemas: dict[str, Any]) -> None:
     operation["security"] = [{"key": []}]
     operation["description"] += f"\n\nNeeds the role `{policy.role}`."
+    if policy.role != "monitor":
+        operation.setdefault("parameters", []).append(_WORKSPACE)
     if policy.raw_body is not None:
         content = {"application/json": {"schema": _add_schema(schemas, policy.raw_body)}}
         operation["requestBody"] = {"required": True, "content": content}

@@ -28,8 +28,8 @@ from app.server.logs import configure_logging
 from app.server.observer import Observer
 from app.server.worker import kinds
 from app.server.worker.worker import Worker
-from app.services.access.first_key import ensure_admin_key
 from app.services.datasets import parsing
+from app.services.keys.first_key import ensure_admin_key
 from app.services.reports import service as reports
 
 # uvicorn replaces a process that is silent this long. Its 5 s is too short on a busy machine.

@@ -22,6 +22,17 @@ def match_key(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
+def cased_key(text: str) -> str:
+    """`match_key` with the letters' case kept."""
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).split())
+
+
+def is_case_coded(id: str) -> bool:
+    """`aB3xK9` is, but not what typing or a spreadsheet makes of a plain id, a name or an email."""
+    usual = id.lower(), id.upper(), id.capitalize()
+    return id not in usual and re.fullmatch(r"[\w+/=-]+", id) is not None
+
+
 def loose_key(name: str) -> str:
     """A looser key than `match_key`, without per-term tags, spaces and punctuation."""
     untagged = _TERM_TAG.sub("", match_key(name))

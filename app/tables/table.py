@@ -193,7 +193,11 @@ class Table:
     @classmethod
     def from_parts(cls, parts: Sequence[bytes], columns: Sequence[Column]) -> Self:
         """Rebuild a table, or any consecutive run of its parts. `columns` is kept as given."""
-        stored = pl.concat([pl.read_parquet(part) for part in parts])
+        return cls.from_stored(pl.concat([pl.read_parquet(part) for part in parts]), columns)
+
+    @classmethod
+    def from_stored(cls, stored: pl.DataFrame, columns: Sequence[Column]) -> Self:
+        """The same for any rows that were read from its parts."""
         return cls(
             frame=pl.DataFrame([_unpacked(stored[column.name]) for column in columns]),
             columns=list(columns),

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.infra.database.connection import Database
 from app.infra.database.records import Record, new_id
+from app.infra.database.scope import DEFAULT_WORKSPACE, every_workspace
 from app.services.datasets.records import DatasetBlobRecord, DatasetRecord, LineageRecord
 from app.services.events.records import EventRecord
 from app.services.jobs.records import JobRecord
@@ -55,7 +56,7 @@ def crowd(database: Database, model: str, dataset_id: str, count: int) -> None:
 
     There are also a tenth as many other models, and ten times as many audit entries.
     """
-    with database.write() as db:
+    with every_workspace(), database.write() as db:
         [version] = _stored(db, VersionRecord, model=model)
         [job] = _stored(db, JobRecord, id=version["job_id"])
         [use] = _stored(db, LineageRecord, model=model)
@@ -68,9 +69,11 @@ def crowd(database: Database, model: str, dataset_id: str, count: int) -> None:
         places = [(model, number) for number in range(2, count + 1)] + [(m, 1) for m in others]
         versions = [version | {"id": new_id(), "model": m, "number": n} for m, n in places]
         datasets = [new_id() for _ in others]
-        db.get_one(ModelRecord, model).last_number = count
+        db.get_one(ModelRecord, (DEFAULT_WORKSPACE, model)).last_number = count
         copies: dict[type[Record], list[dict[str, Any]]] = {
-            ModelRecord: [{"name": name, "last_number": 1} for name in others],
+            ModelRecord: [
+                {"workspace": DEFAULT_WORKSPACE, "name": name, "last_number": 1} for name in others
+            ],
             VersionRecord: versions,
             VersionBlobRecord: [b | {"owner": v["id"]} for v in versions for b in version_blobs],
             LineageRecord: [use | {"model": m, "version": n} for m, n in places],

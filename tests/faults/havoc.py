@@ -105,16 +105,17 @@ def query(deployment, statement):
 
 
 def assert_ended_once(deployment, jobs):
-    """Each job has one closing event, and one version if it succeeded or else none."""
+    """Each job has one closing event, and one version or batch if it succeeded or else none."""
     statuses = dict(query(deployment, "SELECT id, status FROM jobs"))
-    versions = Counter(job_id for (job_id,) in query(deployment, "SELECT job_id FROM versions"))
+    stored = "SELECT job_id FROM versions UNION ALL SELECT job_id FROM batches"
+    results = Counter(job_id for (job_id,) in query(deployment, stored))
     closing = (
         "SELECT CAST(data AS text) FROM events WHERE type LIKE 'job.%' AND type != 'job.queued'"
     )
     endings = "".join(data for (data,) in query(deployment, closing))
     for job_id in (job["id"] for job in jobs):
         assert endings.count(job_id) == 1, (job_id, statuses[job_id])
-        assert versions[job_id] == (statuses[job_id] == "succeeded"), job_id
+        assert results[job_id] == (statuses[job_id] == "succeeded"), job_id
 
 
 def at_once(call, arguments):

@@ -64,7 +64,15 @@ def _run_jobs(api):
     for version in (1, 2):
         ok(api.put("/v1/models/spare/aliases/trial", json={"version": version}))
     batch = score(api, "english", future)
-    return {"students": students, "gradebook": gradebook, "batch": batch, "bundle": bundle}
+    api.upload([{"pupil": "left"}, {"pupil": "stayed"}])
+    erasure = api.finish(api.post("/v1/erasures", json={"person": "left", "columns": ["pupil"]}))
+    return {
+        "erasure": erasure["id"],
+        "students": students,
+        "gradebook": gradebook,
+        "batch": batch,
+        "bundle": bundle,
+    }
 
 
 def _calls(api, ids, url):
@@ -115,6 +123,7 @@ def _calls(api, ids, url):
         "recipes": {"name": "yarn-output"},
         "connections": {"id": new("connections", sis)},
         "webhooks": {"id": webhook, "delivery": delivery},
+        "erasures": {"id": ids["erasure"]},
         "keys": {"id": new("keys", key)},
     }
     by_operation = {

@@ -1,14 +1,14 @@
 import csv
 import io
 import zipfile
-from datetime import date
+from datetime import date, datetime
 
 import polars as pl
 import pytest
 from python_calamine import CalamineWorkbook
 
 from app.infra.errors import TooLargeError
-from app.tables.writing import write_csv, write_xlsx
+from app.tables.writing import Block, delimited, xlsx
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "＝1", "a;=1+1", "a\n=1", 'a;"=1']
 FRAME = pl.DataFrame(
@@ -20,6 +20,20 @@ FRAME = pl.DataFrame(
         "on": [date(2026, 1, 31), None],
     }
 )
+
+
+def in_blocks(frame):
+    return [Block(piece, {}) for piece in frame.iter_slices(1 if len(frame) < 20 else 1000)]
+
+
+def write_csv(frame):
+    delimited.write_csv(file := io.BytesIO(), in_blocks(frame))
+    return file.getvalue()
+
+
+def write_xlsx(frame):
+    xlsx.write_xlsx(file := io.BytesIO(), in_blocks(frame), len(frame))
+    return file.getvalue()
 
 
 def test_csv_keeps_values_as_they_are():
@@ -57,6 +71,19 @@ def test_xlsx_stores_text_as_text():
         ["110101200801011234", "=1+1", "", "", ""],
     ]
     assert b"<f>" not in zipfile.ZipFile(io.BytesIO(content)).read("xl/worksheets/sheet1.xml")
+
+
+def test_a_workbook_gives_back_any_text_number_and_time_in_any_column():
+    texts = [" a ", "a&b<c>", "_x0041_", "_x0041_x0042_", "two\nlines", "bell\x07", "a\rb", "😀"]
+    numbers = [0.1, 1e-300, -1e300, 1 / 3, 2.0**53, 0.0, 12.0, -7.25]
+    moments = [datetime.fromisoformat(f"{1950 + 15 * n}-03-01T0{n}:30:15") for n in range(8)]
+    frame = pl.DataFrame(
+        {f"c{n}": (texts, numbers, moments)[n % 3] for n in range(60)} | {"^.*$": texts}
+    )
+
+    book = CalamineWorkbook.from_filelike(io.BytesIO(write_xlsx(frame)))
+
+    assert book.get_sheet_by_index(0).to_python() == [frame.columns, *map(list, frame.rows())]
 
 
 def test_text_cannot_smuggle_markup_into_a_workbook(read):

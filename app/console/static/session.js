@@ -8,7 +8,11 @@ export const session = {
   key: null,
 
   get canTrain() {
-    return this.key.role !== "predict";
+    return ["train", "admin"].includes(this.key.role);
+  },
+
+  get canScore() {
+    return this.canTrain || this.key.role === "score";
   },
 
   begin(secret, key) {

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.engine.arrays import FloatArray, Floats, IntArray
+from app.infra.abandonment import stop_if_abandoned
 
 BLOCK_CELLS = 2**16
 # With fewer rows than this, a product is limited by reading the centres, not by arithmetic.
@@ -45,7 +46,9 @@ def lift_centres(centres: Floats) -> Floats:
 def row_blocks(count: int, cells_per_row: int) -> Iterator[slice]:
     """Cut `count` rows into runs whose working arrays stay in the cache."""
     step = max(LEAST_BLOCK_ROWS, BLOCK_CELLS // max(cells_per_row, 1))
-    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+    for start in range(0, count, step):
+        stop_if_abandoned()
+        yield slice(start, min(start + step, count))
 
 
 def distance_blocks(rows: Floats, lifted_centres: Floats) -> Iterator[tuple[slice, Floats]]:

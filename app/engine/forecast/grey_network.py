@@ -16,6 +16,7 @@ from app.engine.arrays import FloatArray, IntArray
 from app.engine.estimators.descent import Rprop
 from app.engine.forecast.batch import Batch, ratio
 from app.engine.forecast.grey import decay_terms
+from app.infra.abandonment import stop_if_abandoned
 
 # Each round of this many epochs starts afresh from the best point so far.
 ROUND = 20
@@ -38,6 +39,7 @@ def train(batch: Batch, start: FloatArray, goals: FloatArray, max_epochs: int) -
     least = (errors**2).sum(axis=1) / batch.lengths
     epochs = np.zeros(len(start), dtype=np.int64)
     for epoch in range(max_epochs):
+        stop_if_abandoned()
         learning = least > goals
         if not learning.any():
             break

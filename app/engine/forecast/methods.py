@@ -17,6 +17,7 @@ from app.engine.forecast.params import (
     GreyNetworkParams,
 )
 from app.engine.forecast.seasons import find_seasons
+from app.infra.abandonment import stop_if_abandoned
 from app.infra.messages.message import Cell, Message
 
 # A grey forecast has run away when it is this many times the largest value in the history.
@@ -75,6 +76,7 @@ def forecast(
     """
     lengths = np.array([len(one) for one in series], dtype=np.int64)
     for indices in batch_indices(lengths, horizon):
+        stop_if_abandoned()
         batch = Batch.of([series[index] for index in indices])
         yield _forecast_batch(indices, batch, horizon, method, coverage)
 

@@ -1,5 +1,8 @@
 """Named byte strings of any size, stored in chunks beside the record that owns them."""
 
+import itertools
+from typing import IO
+
 from sqlalchemy import LargeBinary, PrimaryKeyConstraint, delete, insert, select
 from sqlalchemy.orm import Mapped, Session, declared_attr, mapped_column
 
@@ -33,6 +36,15 @@ class BlobRecord(Record):
     def read(cls, db: Session, owner: str, name: str) -> bytes:
         chunks = select(cls.data).where(cls.owner == owner, cls.name == name)
         return b"".join(db.scalars(chunks.order_by(cls.position)))
+
+    @classmethod
+    def copy_to(cls, db: Session, owner: str, name: str, file: IO[bytes]) -> tuple[int, int]:
+        """Append it to the file, a chunk at a time. Gives where it starts, and its size."""
+        start, chunks = file.tell(), select(cls.data).filter_by(owner=owner, name=name)
+        for position in itertools.count():
+            if file.write(db.scalar(chunks.filter_by(position=position)) or b"") < CHUNK_BYTES:
+                break
+        return start, file.tell() - start
 
     @classmethod
     def replace(cls, db: Session, owner: str, name: str, data: bytes) -> None:

@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, sessionmaker
 
 from app.infra.database import changes, engines
 from app.infra.database.engines import LOCK_SECONDS
+from app.infra.database.scope import confine
 from app.infra.errors import StorageFullError, UnavailableError
 from app.infra.settings import Settings
 
@@ -24,8 +25,16 @@ WRITER_LOCK = 0x5C0_0001
 SQLITE_DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
 POSTGRES_DISK_FULL = "53100"
 POSTGRES_PROGRAM_LIMIT = "54"
+LOG_RETRY_SECONDS = 5
+
+_DELETED_ROWS = "deleted_rows"
 
 Found = TypeVar("Found")
+
+
+def leave_no_copy(db: Session) -> None:
+    """Mark a transaction that deletes students' data, which SQLite's log would go on holding."""
+    db.info[_DELETED_ROWS] = True
 
 
 class Database:
@@ -41,6 +50,9 @@ class Database:
             sa.Double,
         )
         self._turn = threading.Lock()
+        self._log_is_awaited = threading.Lock()
+        self._new_session = sessionmaker(self.engine, expire_on_commit=False)
+        sa.event.listen(self._new_session, "do_orm_execute", confine)
 
     @property
     def file(self) -> Path:
@@ -73,9 +85,35 @@ class Database:
                 db.execute(sa.select(sa.func.pg_advisory_xact_lock(WRITER_LOCK)))
             yield db
             db.commit()
+        if _DELETED_ROWS in db.info:
+            self._empty_log_soon()
         if changes.announced(db):
             # Until every process has stopped trusting what it had cached.
             time.sleep(changes.TRUST_SECONDS)
+
+    @contextmanager
+    def alter(self) -> Iterator[sa.Connection]:
+        """A writer's turn for changing the schema.
+
+        SQLite changes a constraint by making its table anew. With foreign keys on, dropping the
+        old table would delete every row that refers to it, so they are checked at the end instead.
+        """
+        if not self.is_sqlite:
+            with self.write() as db:
+                yield db.connection()
+            return
+        with self._session() as db:
+            connection = db.connection()
+            # It must not go back to the pool like this.
+            connection.detach()
+            connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            schema = sa.text("PRAGMA schema_version")
+            before = db.scalar(schema)
+            yield connection
+            if db.scalar(schema) != before and db.scalar(sa.text("PRAGMA foreign_key_check")):
+                raise RuntimeError("A migration broke a foreign key")
+            db.commit()
 
     def execute(self, statement: sa.Executable) -> None:
         """Run one statement that needs no turn among the writers, such as a heartbeat."""
@@ -105,6 +143,20 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
+    def _empty_log_soon(self) -> None:
+        """Now or, if a long read such as a backup is in the way, when that has ended."""
+
+        def keep_trying() -> None:
+            while True:
+                time.sleep(LOG_RETRY_SECONDS)
+                # On its own turn, so that no deletion falls between the last try and the end.
+                with self._turn:
+                    if self.empty_log():
+                        return self._log_is_awaited.release()
+
+        if not self.empty_log() and self._log_is_awaited.acquire(blocking=False):
+            threading.Thread(target=keep_trying, name="log", daemon=True).start()
+
     @contextmanager
     def _own_turn(self) -> Iterator[None]:
         """This process's writers queue here, where they hold no connection that a reader needs."""
@@ -118,7 +170,7 @@ class Database:
     @contextmanager
     def _session(self) -> Iterator[Session]:
         try:
-            with Session(self.engine, expire_on_commit=False) as db:
+            with self._new_session() as db:
                 yield db
         except sa.exc.DBAPIError as error:
             if _is_disk_full(error):

@@ -66,8 +66,10 @@ def for_sqlite(url: sa.URL) -> sa.Engine:
 
 def for_postgres(url: sa.URL, *, reconnecting: bool = False) -> sa.Engine:
     timeouts = {name: value for name, value in _POSTGRES_TIMEOUTS.items() if name not in url.query}
+    # By default a database without an encoding gives bytes for text, and can't even be asked why.
+    options = timeouts | {"client_encoding": "utf8"}
     engine = sa.create_engine(
-        url, connect_args=timeouts, pool_pre_ping=True, pool_size=5, max_overflow=10, **_OPTIONS
+        url, connect_args=options, pool_pre_ping=True, pool_size=5, max_overflow=10, **_OPTIONS
     )
 
     @sa.event.listens_for(engine, "connect")

@@ -25,7 +25,10 @@ class LookupCache:
         self._check: asyncio.Task[None] | None = None
 
     async def get(self, find: Callable[..., Found], *arguments: Hashable) -> Found:
-        """`find(db, *arguments)`, remembered. A failure is not remembered."""
+        """`find(db, *arguments)`, remembered. A failure is not remembered.
+
+        It runs in no scope, so it can reach a workspace only if that is among its arguments.
+        """
         asked_at = time.monotonic()
         if asked_at - self._checked_at > changes.TRUST_SECONDS / 2:
             # Starting early means that under steady load no request waits for the check.
@@ -56,6 +59,5 @@ class LookupCache:
         self._checked_at = started_at
 
     async def _read(self, find: Callable[..., Found], *arguments: Hashable) -> Found:
-
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._threads, self._database.fetch, find, *arguments)

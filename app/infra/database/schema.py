@@ -15,6 +15,9 @@ from dbos import DBOS
 from app.infra.database.connection import Database
 from app.infra.errors import ConflictError, UnavailableError
 
+# Postgres: no privilege, and no schema that the role may create tables in.
+NOT_PERMITTED = ("42501", "3F000")
+
 
 def migrate(database: Database) -> None:
     """Safe to run from several processes at once: one migrates while the others wait."""
@@ -22,14 +25,18 @@ def migrate(database: Database) -> None:
     config = Config()
     config.set_main_option("script_location", "app.migrations:.")
     known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-    with _one_at_a_time(database):
-        with database.write() as db:
-            current = MigrationContext.configure(db.connection()).get_current_revision()
+    with _one_at_a_time(database), _naming_missing_rights(database):
+        with database.alter() as connection:
+            current = MigrationContext.configure(connection).get_current_revision()
             if current is not None and current not in known:
                 raise ConflictError("database_too_new", current=current)
-            config.attributes["connection"] = db.connection()
+            if current is None and not database.is_sqlite:
+                _check_encoding(connection)
+            config.attributes["connection"] = connection
             command.upgrade(config, "head")
         DBOS.migrate(database.url.render_as_string(hide_password=False))
+    # The last process may have stopped between a deletion and this.
+    database.empty_log()
 
 
 def _check_connection(database: Database) -> None:
@@ -41,6 +48,24 @@ def _check_connection(database: Database) -> None:
         reason = str(error.orig).partition("\n")[0]
         raise UnavailableError(
             "database_unavailable.at_start", url=database.url.set(query={}), reason=reason
+        ) from None
+
+
+def _check_encoding(connection: sa.Connection) -> None:
+    if (encoding := connection.scalar(sa.text("SHOW server_encoding"))) != "UTF8":
+        raise ConflictError("database_encoding", encoding=encoding)
+
+
+@contextmanager
+def _naming_missing_rights(database: Database) -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.DBAPIError as error:
+        if getattr(error.orig, "sqlstate", None) not in NOT_PERMITTED:
+            raise
+        reason, url = str(error.orig).partition("\n")[0], database.url
+        raise ConflictError(
+            "database_rights", reason=reason, name=url.database, role=url.username
         ) from None
 
 

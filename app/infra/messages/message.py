@@ -11,7 +11,7 @@ MAX_QUOTED = 40
 
 @dataclass
 class Cell:
-    """A fact that is someone's own data: erasure removes it, and low roles don't see it."""
+    """A fact that is someone's own data: erasure removes it, and only its readers see it."""
 
     text: str | None  # None once it is erased.
 
@@ -21,7 +21,10 @@ class Cell:
 
 
 class Message:
-    """A fact is a JSON value, a `Cell`, another message, or a list of these."""
+    """A fact is a JSON value, a `Cell`, another message, or a list of these.
+
+    The fact `rough` is a message that takes its place for those who can't read training rows.
+    """
 
     def __init__(self, id: str, /, **facts: object) -> None:
         self.id = id
@@ -71,6 +74,17 @@ def without_cells(document: Any, is_erased: Callable[[str], bool]) -> Any:
         return Cell(None) if part.text is not None and is_erased(part.text) else part
 
     return _changed(document, cleared)
+
+
+def with_cells_hidden(document: Any) -> Any:
+    """A copy of a JSON document, for someone who may not read the table that it quotes."""
+
+    def hidden(part: Message | Cell) -> Message:
+        if isinstance(part, Message):
+            return Message(part.id, **_changed(part.facts, hidden))
+        return Message("fact.erased" if part.text is None else "fact.hidden")
+
+    return _changed(document, hidden)
 
 
 def to_stored(document: Any) -> Any:

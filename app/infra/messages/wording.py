@@ -23,22 +23,24 @@ class Audience(NamedTuple):
     language: str = ENGLISH
     # Options go by the labels of the console's forms, not by their names in the API.
     uses_console: bool = False
-    sees_cells: bool = True
+    sees_training_rows: bool = True
 
 
 # Each call sets its own.
 audience = ContextVar("audience", default=Audience())  # noqa: B039
 
 
-def audience_of(headers: Mapping[bytes, bytes], *, sees_cells: bool) -> Audience:
+def audience_of(headers: Mapping[bytes, bytes], *, sees_training_rows: bool) -> Audience:
     return _audience(
-        headers.get(b"accept-language", b""), headers.get(b"scorecast-audience"), sees_cells
+        headers.get(b"accept-language", b""), headers.get(b"scorecast-audience"), sees_training_rows
     )
 
 
 @lru_cache(maxsize=256)
-def _audience(languages: bytes, name: bytes | None, sees_cells: bool) -> Audience:
-    return Audience(choose_language(languages.decode("latin-1")), name == b"console", sees_cells)
+def _audience(languages: bytes, name: bytes | None, sees_training_rows: bool) -> Audience:
+    return Audience(
+        choose_language(languages.decode("latin-1")), name == b"console", sees_training_rows
+    )
 
 
 def choose_language(accept_language: str) -> str:
@@ -57,6 +59,8 @@ def choose_language(accept_language: str) -> str:
 
 def word(message: Message, reader: Audience | None = None) -> str:
     reader = reader or audience.get()
+    if not reader.sees_training_rows:
+        message = message.facts.get("rough", message)
     if reader not in message.wordings:
         pieces = []
         for literal, name, spec, conversion in _parsed(_template(message, reader), reader):
@@ -137,9 +141,7 @@ def _word_fact(fact: Any, spec: str, is_quoted: bool, reader: Audience) -> str:
         separator = word(Message(spec or "list.items", before="", after=""), reader)
         return separator.join(_word_fact(each, "", is_quoted, reader) for each in fact)
     if isinstance(fact, Cell):
-        if fact.text is not None and reader.sees_cells:
-            return repr(fact.text)
-        return word(Message("fact.erased" if fact.text is None else "fact.hidden"), reader)
+        return word(Message("fact.erased"), reader) if fact.text is None else repr(fact.text)
     if isinstance(fact, Message):
         return word(fact, reader)
     if spec == "option":

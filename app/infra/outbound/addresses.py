@@ -37,7 +37,12 @@ def is_public(address: Address) -> bool:
 
 def may_call(host: str, address: Address, allowed_hosts: Sequence[str]) -> bool:
     """Whether `host`, found at `address`, is public or listed by name, address or network."""
-    return is_public(address) or any(_lists(entry, host, address) for entry in allowed_hosts)
+    return is_public(address) or is_listed(host, address, allowed_hosts)
+
+
+def is_listed(host: str, address: Address | None, entries: Sequence[str]) -> bool:
+    """By its name or, if it has been looked up, by its address or network."""
+    return any(_lists(entry, host, address) for entry in entries)
 
 
 def check_url(url: str, settings: Settings) -> None:
@@ -62,11 +67,12 @@ def check_url(url: str, settings: Settings) -> None:
         raise InvalidInputError("invalid_url.host")
 
 
-def _lists(entry: str, host: str, address: Address) -> bool:
+def _lists(entry: str, host: str, address: Address | None) -> bool:
     try:
-        return address in ip_network(entry.strip("[]"), strict=False)
+        network = ip_network(entry.strip("[]"), strict=False)
     except ValueError:
         return _plain(entry) == _plain(host)
+    return address is not None and address in network
 
 
 def _evident_address(host: str) -> Address | None:

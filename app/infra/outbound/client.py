@@ -1,14 +1,15 @@
 """An HTTP client that connects only to addresses that it has checked."""
 
 import logging
+import os
 import socket
 import ssl
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from functools import cache
+from functools import cache, partial
 from ipaddress import ip_address
 from typing import Any
 
@@ -17,14 +18,15 @@ import httpx
 
 from app.infra.errors import InvalidInputError
 from app.infra.messages.wording import phrase
-from app.infra.outbound.addresses import may_call
+from app.infra.outbound.addresses import is_listed, may_call
+from app.infra.outbound.proxy import tunnel
 from app.infra.settings import Settings
 
 CONNECT_SECONDS = 5.0
 
 
 def outbound_client(settings: Settings, *, seconds: float = 30, **options: Any) -> httpx.Client:
-    """A client that follows no redirect and uses no proxy. `options` go to `httpx.Client`.
+    """A client that follows no redirect. `options` go to `httpx.Client`.
 
     A call has `seconds` in all, up to the last byte of its answer. One to an address that is
     neither public nor listed raises `InvalidInputError`; other failures are httpx's own.
@@ -32,7 +34,7 @@ def outbound_client(settings: Settings, *, seconds: float = 30, **options: Any) 
     # httpx logs each URL, and a URL may hold a token.
     logging.getLogger("httpx").setLevel(logging.WARNING)
     return httpx.Client(
-        transport=_GuardedTransport(settings.outbound_hosts, seconds),
+        transport=_GuardedTransport(settings, seconds),
         timeout=httpx.Timeout(seconds, connect=CONNECT_SECONDS),
         follow_redirects=False,
         trust_env=False,
@@ -60,8 +62,15 @@ def resolve(host: str, port: int) -> list[str]:
 
 @cache
 def _tls_context() -> ssl.SSLContext:
-    """It honours SSL_CERT_FILE, which is how a district adds its own authority."""
-    return httpx.create_ssl_context()
+    """The public authorities, and a district's own beside them. httpx would replace them."""
+    context = httpx.create_ssl_context(trust_env=False)
+    file, folder = (os.environ.get(name) or None for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"))
+    if file or folder:
+        try:
+            context.load_verify_locations(file, folder)
+        except OSError as error:
+            raise InvalidInputError("invalid_setting.authorities", reason=error) from None
+    return context
 
 
 class _Deadline(threading.local):
@@ -106,8 +115,9 @@ class _TimedStream(httpcore.NetworkStream):
 class _GuardedNetwork(httpcore.NetworkBackend):
     """Looks a name up once and connects to what it checked. TLS still verifies the name."""
 
-    def __init__(self, allowed_hosts: Sequence[str], deadline: _Deadline) -> None:
-        self._allowed_hosts = allowed_hosts
+    def __init__(self, settings: Settings, deadline: _Deadline) -> None:
+        self._allowed_hosts = settings.outbound_hosts
+        self._proxy, self._bypass = settings.outbound_proxy, settings.outbound_proxy_bypass
         self._deadline = deadline
 
     def connect_tcp(
@@ -118,6 +128,16 @@ class _GuardedNetwork(httpcore.NetworkBackend):
         local_address: str | None = None,
         socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
     ) -> httpcore.NetworkStream:
+        def reach(address: str) -> httpcore.NetworkStream:
+            found = None if is_named else ip_address(address)
+            if self._proxy is None or is_listed(host, found, self._bypass):
+                return self._connect(address, port, timeout)
+            connect = partial(self._connect, timeout=timeout)
+            return tunnel(self._proxy.get_secret_value(), address, port, connect)
+
+        # The operator vouches for such a name, and behind a proxy it may not resolve here.
+        if is_named := bool(self._proxy) and is_listed(host, None, self._allowed_hosts):
+            return reach(host)
         addresses = [
             address
             for address in resolve(host, port)
@@ -127,8 +147,8 @@ class _GuardedNetwork(httpcore.NetworkBackend):
             raise InvalidInputError("address_not_allowed", host=host)
         for address in addresses[:-1]:
             with suppress(httpcore.ConnectError, httpcore.ConnectTimeout):
-                return self._connect(address, port, timeout)
-        return self._connect(addresses[-1], port, timeout)
+                return reach(address)
+        return reach(addresses[-1])
 
     def _connect(self, address: str, port: int, timeout: float | None) -> httpcore.NetworkStream:
         stream = httpcore.SyncBackend().connect_tcp(address, port, self._deadline.shorten(timeout))
@@ -136,7 +156,7 @@ class _GuardedNetwork(httpcore.NetworkBackend):
 
 
 class _GuardedTransport(httpx.HTTPTransport):
-    def __init__(self, allowed_hosts: Sequence[str], seconds: float) -> None:
+    def __init__(self, settings: Settings, seconds: float) -> None:
         self._seconds = seconds
         self._deadline = _Deadline()
         # httpx has no option for the network. Its own set-up is skipped, so that a version which
@@ -144,7 +164,7 @@ class _GuardedTransport(httpx.HTTPTransport):
         self._pool = httpcore.ConnectionPool(
             ssl_context=_tls_context(),
             keepalive_expiry=5,
-            network_backend=_GuardedNetwork(allowed_hosts, self._deadline),
+            network_backend=_GuardedNetwork(settings, self._deadline),
         )
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:

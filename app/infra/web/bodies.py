@@ -9,14 +9,11 @@ import msgspec
 from fastapi import Request, Response
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.types import Message as Event
 
 from app.infra.errors import InvalidInputError, TooLargeError
 from app.infra.messages.fields import as_notice
 from app.infra.messages.message import Message
-from app.infra.messages.wording import phrase
 from app.infra.settings import MEGABYTE
 from app.infra.web.problems import invalid_fields
 
@@ -113,45 +110,20 @@ def _not_json(error: ValueError, subject: Message = _BODY) -> InvalidInputError:
     return InvalidInputError("invalid_request.not_json", subject=subject, reason=error)
 
 
-def limited(request: Request, declared: bytes | None, limit_mb: int) -> Request:
-    """Refuse a body past the limit, before reading any of it if its length is declared.
-
-    FastAPI's own limit answers in plain text, with neither a code nor the limit.
-    """
-    limit = limit_mb * MEGABYTE
-    if declared is not None:
-        if int(declared) > limit:
-            raise _too_large(limit_mb)
-        return request
-    received = 0
-
-    async def receive() -> Event:
-        nonlocal received
-        message = await request.receive()
-        received += len(message.get("body", b""))
-        if received > limit:
-            raise _too_large(limit_mb)
-        return message
-
-    return Request(request.scope, receive)
-
-
-def _too_large(limit_mb: int) -> HTTPException:
-    # FastAPI turns any other exception that is raised while it reads a body into a 400.
-    return HTTPException(413, phrase("request_too_large.bytes", megabytes=limit_mb))
-
-
 def json_response(document: object) -> Response:
     return Response(encode_json(document), media_type="application/json")
 
 
 def download(data: bytes, *, filename: str, media_type: str) -> Response:
-    headers = {
+    return Response(data, headers=download_headers(filename), media_type=media_type)
+
+
+def download_headers(filename: str) -> dict[str, str]:
+    return {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(filename, safe='')}",
         "Cache-Control": "no-store",
         "X-Content-Type-Options": "nosniff",
     }
-    return Response(data, headers=headers, media_type=media_type)
 
 
 def file_response(*media_types: str) -> dict[str, Any]:

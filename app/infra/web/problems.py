@@ -39,7 +39,7 @@ _HEADERS = {
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # In a fault's place, pydantic names the member of a union that it tried.
 _UNION_MEMBER = re.compile(r"str|int|float|bool|constrained-\w+|[\w-]+\[.*\]")
-_CODES = {400: "malformed_request", 413: "request_too_large"}
+_CODES = {400: "malformed_request", 413: "request_too_large", 503: "server_busy"}
 
 
 class Problem(BaseModel):
@@ -111,8 +111,7 @@ def problem_for(error: Exception) -> Problem:
 
 
 async def respond_to_failure(request: Request, error: Exception) -> Response:
-    # A refusal quotes only cells that the caller sent, or may read.
-    audience.set(audience_of(dict(request.headers.raw), sees_cells=True))
+    audience.set(audience_of(dict(request.headers.raw), sees_training_rows=False))
     problem = problem_for(error)
     # The log line of this call names the code, and a fault's answer names that line.
     request.scope["problem_code"] = problem.code

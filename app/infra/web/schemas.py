@@ -11,10 +11,9 @@ Label = Annotated[
         strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$"
     ),
 ]
+Name = Annotated[str, StringConstraints(max_length=64, pattern=r"^\w[\w.-]*$")]
 ModelName = Annotated[
-    str,
-    StringConstraints(max_length=64, pattern=r"^\w[\w.-]*$"),
-    Field(description="Letters, digits, `_`, `.` and `-`.", examples=["maths"]),
+    Name, Field(description="Letters, digits, `_`, `.` and `-`.", examples=["maths"])
 ]
 # Checked only for being an object, and not copied: the cell rules read what is in it.
 Row = Annotated[InstanceOf[dict[str, Any]], Field(description="Cells by column name.")]

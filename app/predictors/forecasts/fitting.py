@@ -17,6 +17,7 @@ from app.predictors.forecasts.report import (
 )
 from app.predictors.forecasts.spec import ForecastSpec, check_forecast
 from app.predictors.forecasts.table_series import read_table_series
+from app.predictors.personal_values import series_name_people
 from app.tables.periods.calendar import Calendar
 from app.tables.table import Table
 
@@ -36,6 +37,9 @@ def fit_forecaster(
     forecaster = Forecaster(method, calendar, series)
     ends = np.array([one.last_period for one in series]) // calendar.step
     performance, validation = back_test([one.values for one in series], ends, method, progress)
+    names_people = spec.names_people
+    if names_people is None and roles.series:
+        names_people = series_name_people(table.column(roles.series), [s.values for s in series])
     report = ForecastReport(
         **dict(performance),
         algorithm=method.algorithm,
@@ -48,6 +52,7 @@ def fit_forecaster(
         step=calendar.step,
         season_length=method.season_length,
         series_count=len(series),
+        names_people=bool(names_people),
         series=[_summary(one, calendar) for one in series[:MAX_SERIES_SHOWN]],
         validation=validation,
         notices=found.notices,

@@ -41,6 +41,9 @@ class ForecastReport(Performance):
     step: int = Field(description="How many of those lie between two points.")
     season_length: int
     series_count: int
+    names_people: bool = Field(
+        description="Each series is a person, so only keys that may read the rows get their ids."
+    )
     series: list[SeriesSummary] = Field(description=f"The first {MAX_SERIES_SHOWN}.")
     validation: BackTest
     notices: Notices

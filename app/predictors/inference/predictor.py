@@ -13,6 +13,7 @@ from app.engine.explanations import fixed_orders, shapley_values
 from app.engine.missing.conditional_means import ConditionalMeanImputer
 from app.engine.missing.gaps import GapCosts
 from app.engine.uncertainty.intervals import conformal_radius
+from app.infra.abandonment import stop_if_abandoned
 from app.infra.messages.fields import as_notice
 from app.predictors.artifact import Artifact
 from app.predictors.inference.prediction import Explanation, Prediction
@@ -184,8 +185,13 @@ class Predictor:
         outputs = self.target.decide(scores.outputs)
         if self.target.positive is not None:
             outputs[:] = self.target.positive
+
+        def predict(mixed: FloatArray) -> FloatArray:
+            stop_if_abandoned()
+            return self._answer(mixed)[0]
+
         bases, contributions = shapley_values(
-            lambda mixed: self._answer(mixed)[0],
+            predict,
             self.without_missing_codes(codes),
             self.typical,
             scores.outputs,

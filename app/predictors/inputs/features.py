@@ -4,6 +4,7 @@ Rows travel as *codes* (m, f), one number a feature: the value itself, a level's
 days since 1970. NaN is a missing value and `UNSEEN` a level that training never met.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -159,7 +160,11 @@ class NumberFeature(Feature):
 
     @cached_property
     def unfamiliar(self) -> Message:
-        return Message("out_of_range", column=self.name, low=self.min, high=self.max)
+        rough = self._outside(*rough_bounds(*self.bounds))
+        return self._outside(*self.bounds, rough=rough)
+
+    def _outside(self, low: float, high: float, **more: Message) -> Message:
+        return Message("out_of_range", column=self.name, low=low, high=high, **more)
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -186,15 +191,15 @@ class DateFeature(NumberFeature):
     def read(self, cell: object) -> float:
         return np.nan if (days := read_days(cell)) is None else days
 
-    @cached_property
-    def unfamiliar(self) -> Message:
-        low, high = self.span
-        return Message("out_of_range.date", column=self.name, low=low, high=high)
+    def _outside(self, low: float, high: float, **more: Message) -> Message:
+        return Message(
+            "out_of_range.date", column=self.name, low=_day(low), high=_day(high), **more
+        )
 
     @property
     def span(self) -> list[str]:
         """The first and the last date that training saw."""
-        return [str(np.datetime64(int(days // 1), "D")) for days in self.bounds]
+        return [_day(days) for days in self.bounds]
 
 
 class CategoryFeature(Feature):
@@ -270,6 +275,23 @@ KINDS: tuple[type[Feature], ...] = (DateFeature, NumberFeature, GradeFeature, Ca
 
 def feature_of(table: "Table", name: str, rows: IntArray) -> Feature:
     return next(filter(None, (kind.of_column(table, name, rows) for kind in KINDS)))
+
+
+def rough_places(low: float, high: float) -> int:
+    """The decimal places that give a range's width to two digits."""
+    return 1 - math.floor(math.log10(high - low or abs(high) or 1))
+
+
+def rough_bounds(low: float, high: float) -> tuple[float, float]:
+    """The ends of a range are two people's own values. These are round numbers just inside."""
+    places = rough_places(low, high)
+    unit, slack = 10.0**-places, 1e-9
+    ends = math.ceil(low / unit - slack), math.floor(high / unit + slack)
+    return round(min(ends) * unit, places), round(max(ends) * unit, places)
+
+
+def _day(days: float) -> str:
+    return str(np.datetime64(int(days // 1), "D"))
 
 
 def _loosely(label: str) -> str | float:

@@ -112,6 +112,13 @@ class ModelReport(Performance):
         None, description="Those shown to be known when predicting. Null if that is assumed."
     )
     features: list[Feature]
+    personal_values: dict[str, list[str]] = Field(
+        description="By column, the levels that too few people share. A key that may not read the "
+        "rows finds these lists empty, and the levels left out."
+    )
+    names_people: bool = Field(
+        description="The classes are names or ids, so only keys that may read the rows can use it."
+    )
     excluded: list[Exclusion]
     effort: str
     seed: int

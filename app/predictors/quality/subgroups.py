@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from app.engine.arrays import IntArray
+from app.predictors.inputs.features import rough_places
 from app.predictors.quality.assessment import Outcomes
 from app.predictors.quality.report import Subgroup
 from app.predictors.quality.verdict import bounds_of, values_of
@@ -78,7 +79,9 @@ def _labels(table: Table, column: str, rows: IntArray) -> pl.Series:
     if values.dtype != pl.Float64 or values.n_unique() <= MAX_EXACT_VALUES:
         return table.labels(column).gather(rows)
     numbers = values.to_numpy()
-    cuts = np.unique(np.nanquantile(numbers, [0.25, 0.5, 0.75], method="lower"))
+    # Rounded, since a quartile is someone's own value.
+    quartiles = np.nanquantile(numbers, [0.25, 0.5, 0.75], method="lower")
+    cuts = np.unique(quartiles.round(rough_places(quartiles[0], quartiles[-1])))
     names = [f"up to {cuts[0]:g}", *(f"over {a:g} to {b:g}" for a, b in pairwise(cuts))]
     bands = pl.Series([*names, f"over {cuts[-1]:g}", None])
     return bands.gather(np.where(np.isnan(numbers), len(bands) - 1, np.searchsorted(cuts, numbers)))

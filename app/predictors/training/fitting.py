@@ -21,6 +21,7 @@ from app.predictors.inputs.coding import Coding
 from app.predictors.inputs.encoder import Encoder
 from app.predictors.inputs.features import Feature
 from app.predictors.inputs.target import Target
+from app.predictors.personal_values import classes_name_people, personal_labels
 from app.predictors.quality.assessment import Outcomes
 from app.predictors.quality.comparison import TrainingRows
 from app.predictors.quality.reference import ReferenceData
@@ -30,6 +31,7 @@ from app.predictors.quality.report import (
     ModelReport,
     Performance,
     RowCounts,
+    Subgroup,
     Trained,
 )
 from app.predictors.quality.subgroups import subgroup_report
@@ -126,6 +128,7 @@ def fit_predictor(
         imputer=imputer,
     )
     scored_rows = data.rows[learned.rows]
+    subgroups = subgroup_report(table, plan.subgroups, scored_rows, outcomes)
     report = ModelReport(
         **dict(performance),
         algorithm=spec.algorithm,
@@ -144,6 +147,9 @@ def fit_predictor(
         time_column=timing.column if timing else None,
         known_columns=[feature.name for feature in data.features] if is_known else None,
         features=data.features,
+        personal_values=_personal_values(table, data, groups, subgroups),
+        names_people=target.pass_mark is None
+        and classes_name_people(table, target.name, data.rows, groups, target.feature.levels),
         excluded=data.excluded,
         effort=spec.effort,
         seed=spec.seed,
@@ -160,7 +166,7 @@ def fit_predictor(
         ],
         importance=_ranked(predictor, held_out.importance(rng)),
         thresholds=outcomes.thresholds(),
-        subgroups=subgroup_report(table, plan.subgroups, scored_rows, outcomes),
+        subgroups=subgroups,
         notices=[
             *doubts,
             *_verdicts(performance, len(scored_rows), target),
@@ -187,6 +193,18 @@ def _remembered(
     ids = table.labels(person).gather(data.rows).to_list() if person else None
     reference = ReferenceData.of(data.features, data.codes, data.actual, ids)
     return TrainingRows(reference, data.footing(), person, time_column)
+
+
+def _personal_values(
+    table: Table, data: TrainingSet, groups: IntArray | None, subgroups: Sequence[Subgroup]
+) -> dict[str, list[str]]:
+    labels = {each.name: dict.fromkeys(each.levels) for each in data.features if each.levels}
+    for each in subgroups:
+        # A number column's bands are no labels of its cells.
+        if each.group and (each.suppressed or table.column(each.column).type != "number"):
+            labels.setdefault(each.column, {})[each.group] = None
+    found = {name: personal_labels(table, name, data.rows, groups, labels[name]) for name in labels}
+    return {name: personal for name, personal in found.items() if personal}
 
 
 def _growth(errors: FloatArray, blocks: IntArray) -> float:

@@ -17,9 +17,11 @@ from app.infra.database import changes
 from app.infra.database.connection import Database
 from app.infra.database.outages import retry_through_outage
 from app.infra.database.records import now
+from app.infra.database.scope import every_workspace, within
 from app.infra.errors import ScorecastError, StorageFullError, UnavailableError
 from app.infra.messages.message import Message
 from app.infra.settings import Settings
+from app.services.datasets.deletion import forget_cells_of_deleted
 from app.services.datasets.revisions import OutdatedError, require_unchanged, revisions_read
 from app.services.jobs import service
 from app.services.jobs.kinds import JobKind, Steps
@@ -44,9 +46,12 @@ class JobRunner:
         self._limits = child_process.Limits.of_job(Message("activity.job"), settings)
 
     def run(self, job_id: str) -> None:
+        with every_workspace():
+            job = retry_through_outage(lambda: self._database.fetch(service.get_job, job_id))
         while True:
             try:
-                return self._run_once(job_id)
+                with within(job.scope):
+                    return self._run_once(job_id)
             except OutdatedError:
                 logger.info("Job %s starts again, as what it read has changed", job_id)
 
@@ -77,7 +82,8 @@ class JobRunner:
             with self._database.write() as db:
                 # The error may quote a cell that has been erased since.
                 require_unchanged(db, revisions)
-                service.fail(db, service.get_job(db, job_id), error)
+                service.fail(db, job := service.get_job(db, job_id), error)
+                forget_cells_of_deleted(db, job)
 
         retry_through_outage(write)
 
@@ -157,6 +163,7 @@ class JobRunner:
             if job.status == "running":
                 require_unchanged(db, revisions)
                 job.result = kind.commit(db, job, outputs)
+                forget_cells_of_deleted(db, job)
                 if changes.announced(db) or kind.clean_up:
                     # Whoever sees "succeeded" may predict at once and must get the new version.
                     job.status = "committed"

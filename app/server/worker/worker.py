@@ -9,6 +9,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 
 from app.infra.database.connection import Database
 from app.infra.database.records import new_id
+from app.infra.database.scope import every_workspace
 from app.infra.settings import Settings
 from app.server.worker.heartbeat import Heartbeat
 from app.server.worker.kinds import KINDS
@@ -16,14 +17,14 @@ from app.server.worker.maintenance import QueueMaintenance
 from app.server.worker.runner import JobRunner
 from app.services.jobs.queue import (
     APPLICATION_VERSION,
-    QUEUE,
+    QUEUES,
     WORKFLOW,
     dbos_client,
     register_workflow,
 )
 from app.services.webhooks.dispatcher import Dispatcher
 
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.5
 MAX_RECOVERIES = 5
 HAND_BACK_SECONDS = 5
 FOR_EVER = 10**9
@@ -64,9 +65,14 @@ class Worker:
         self._dispatcher.register()
         self._heartbeat.beat()
         # DBOS notices a queue that is registered after its launch only a second later.
-        dbos_client(self._database).register_queue(
-            QUEUE, worker_concurrency=self._settings.worker_jobs, polling_interval_sec=POLL_SECONDS
-        )
+        for queue in QUEUES:
+            dbos_client(self._database).register_queue(
+                queue,
+                partition_worker_concurrency=self._settings.worker_jobs,
+                # The place that one owner can't take is there for whoever comes next.
+                worker_concurrency=self._settings.worker_jobs + 1,
+                polling_interval_sec=POLL_SECONDS,
+            )
         DBOS.launch()
         self._heartbeat.start()
         self._dispatcher.start()
@@ -74,7 +80,8 @@ class Worker:
 
     def wake(self) -> None:
         if not self._stopping.is_set():
-            DBOS.wake_queue(QUEUE)
+            for queue in QUEUES:
+                DBOS.wake_queue(queue)
 
     def stop(self) -> None:
         """Give running jobs time to finish, and hand back the rest. The process must then exit."""
@@ -100,7 +107,8 @@ class Worker:
 
     def _keep_up(self) -> None:
         if not self._stopping.is_set():
-            self._maintenance.run()
+            with every_workspace():
+                self._maintenance.run()
 
     def _leave(self) -> None:
         self._heartbeat.stop()

@@ -1,1 +1,1 @@
-"""Keys, roles and the guard in front of every route."""
+"""Who is calling, what they may reach, and the guard in front of every route."""

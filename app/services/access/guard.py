@@ -5,7 +5,9 @@ dependencies, and because solving them costs more than a small prediction does.
 """
 
 from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
 from dataclasses import dataclass
+from inspect import iscoroutinefunction
 from typing import Annotated, Any, TypeVar, cast
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -14,11 +16,16 @@ from fastapi.params import Query
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
+from app.infra.database.scope import current_scope
 from app.infra.errors import InvalidInputError, NotAuthenticatedError
 from app.infra.messages.wording import audience, audience_of
-from app.infra.web.bodies import MAX_OPTIONS_MB, limited, parse_options
-from app.services.access.callers import Caller, Role
-from app.services.access.service import digest_of, find_caller
+from app.infra.web.admission import admitted
+from app.infra.web.bodies import MAX_OPTIONS_MB, parse_options
+from app.services.access.callers import Caller, Role, digest_of, find_caller
+
+WORKSPACE_HEADER = "Scorecast-Workspace"
+# A prediction's body up to this size takes less memory than its connection, and is not counted.
+SMALL_BYTES = 32 * 1024
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
@@ -61,6 +68,7 @@ class GuardedRoute(APIRoute):
         policy, endpoint, solve = self.policy, self.endpoint, super().get_route_handler()
         names_a_model = "/models/{name}" in self.path
         takes_options = self.body_field is not None and not policy.upload
+        takes_a_thread = not iscoroutinefunction(endpoint)
         parameters = get_flat_params(self.dependant)
         known = {field.alias for field in parameters if isinstance(field.field_info, Query)}
 
@@ -69,24 +77,34 @@ class GuardedRoute(APIRoute):
             # One pass, and as in `request.headers` the first of a name counts.
             headers = dict(reversed(scope["headers"]))
 
-            secret = _secret(headers.get(b"authorization", b""))
+            secret = secret_in(headers.get(b"authorization", b""))
             caller = await state.lookups.get(find_caller, digest_of(secret))
             caller.authorise_role(policy.role)
-            audience.set(audience_of(headers, sees_cells=caller.has_role("train")))
+            if chosen := headers.get(b"scorecast-workspace"):
+                caller = caller.in_workspace(chosen)
+            current_scope.set(caller.scope)
+            audience.set(audience_of(headers, sees_training_rows=not caller.scope.is_own_only))
             if names_a_model:
                 caller.authorise_model(scope["path_params"]["name"])
             scope["caller"] = caller
             query = _checked_address(request, known)
+            length = headers.get(b"content-length")
+            declared = None if length is None else int(length)
+            if policy.direct and declared is not None and declared <= SMALL_BYTES:
+                return cast(Response, await endpoint(request, **scope["path_params"], **query))
+
             settings = state.settings
             limit_mb = settings.max_upload_mb if policy.upload else settings.max_request_mb
             limit_mb = MAX_OPTIONS_MB if takes_options else limit_mb
-            request = limited(request, headers.get(b"content-length"), limit_mb)
-            if policy.direct:
-                return cast(Response, await endpoint(request, **scope["path_params"], **query))
-            if takes_options and (body := await request.body()):
-                # Where `request.json()` keeps its answer, so FastAPI does not parse it again.
-                request._json = parse_options(body)
-            return await solve(request)
+            with (state.temporary_files if policy.upload else state.bodies).holding() as take:
+                request = admitted(request, declared, limit_mb, take, settings.stall_seconds)
+                if policy.direct:
+                    return cast(Response, await endpoint(request, **scope["path_params"], **query))
+                if takes_options and (body := await request.body()):
+                    # Where `request.json()` keeps its answer, so FastAPI does not parse it again.
+                    request._json = parse_options(body)
+                async with state.plain_calls.turn() if takes_a_thread else nullcontext():
+                    return await solve(request)
 
         return handle
 
@@ -95,7 +113,7 @@ def guarded_router(tag: str) -> APIRouter:
     return APIRouter(route_class=GuardedRoute, tags=[tag])
 
 
-def _secret(authorization: bytes) -> bytes:
+def secret_in(authorization: bytes) -> bytes:
     scheme, _, secret = authorization.partition(b" ")
     if scheme.lower() != b"bearer" or not secret:
         raise NotAuthenticatedError("missing_key")
@@ -123,4 +141,10 @@ async def _caller(request: Request) -> Caller:
     return cast(Caller, request.scope["caller"])
 
 
+async def _chosen_workspace(request: Request) -> str | None:
+    return (await _caller(request)).workspace if request.headers.get(WORKSPACE_HEADER) else None
+
+
 CurrentCaller = Annotated[Caller, Depends(_caller)]
+# For lists of the whole server, which the header narrows to one workspace.
+ChosenWorkspace = Annotated[str | None, Depends(_chosen_workspace)]

@@ -20,13 +20,16 @@ from app.services.batches.records import PREDICTIONS, BatchBlobRecord, BatchReco
 from app.services.batches.schemas import BatchRequest
 from app.services.datasets.service import columns_of, get_dataset, load_table
 from app.services.datasets.stored import StoredTable, to_parquet
-from app.services.jobs.kinds import JobKind
+from app.services.jobs.kinds import JobKind, Queue
 from app.services.jobs.records import JobRecord
 from app.services.registry.records import VersionRecord
 from app.services.registry.versions import get_version, read_artifact
 
 if TYPE_CHECKING:
     import polars as pl
+
+# The most rows that a short job scores. Explaining a row counts as scoring it this many times.
+SHORT_ROWS, EXPLAIN_PASSES = 100_000, 50
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,13 @@ def accept(db: Session, name: str, request: BatchRequest) -> BatchRequest:
     """The request with its alias resolved, so that a later move does not change the job."""
     number = scoring_version(db, name, request.version, request.dataset, request.columns)
     return request.model_copy(update={"version": number})
+
+
+def queue_by_size(db: Session, arguments: dict[str, Any]) -> Queue:
+    """A class list takes a second or two, and need not wait for a training."""
+    dataset = get_dataset(db, arguments["dataset"])
+    passes = EXPLAIN_PASSES if arguments.get("explain") else len(arguments.get("versions") or [1])
+    return "short_jobs" if passes * dataset.row_count <= SHORT_ROWS else "jobs"
 
 
 def _prepare(db: Session, job: JobRecord, settings: Settings) -> _Inputs:
@@ -152,4 +162,5 @@ BATCH = JobKind(
     _compute,
     _commit,
     preload=("app.services.batches.sheets", "app.predictors.quality.comparison"),
+    queue=queue_by_size,
 )

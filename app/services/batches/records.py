@@ -2,13 +2,13 @@ from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.infra.database.blobs import BlobRecord
-from app.infra.database.records import Record
+from app.infra.database.scope import WorkspaceRecord
 
 # Parquet, in the columns of a `ScoredTable`: one row for each of the dataset's, in order.
 PREDICTIONS = "predictions"
 
 
-class BatchRecord(Record):
+class BatchRecord(WorkspaceRecord):
     """Holds no copy of the students' rows: it is read beside its dataset, and goes with it."""
 
     __tablename__ = "batches"

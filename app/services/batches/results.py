@@ -1,17 +1,24 @@
 """A finished batch, loaded for a download or a write-back."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
 
 from sqlalchemy.orm import Session
 
-from app.infra.errors import ConflictError, NotFoundError
+from app.infra.errors import ConflictError, NotFoundError, StorageFullError
 from app.services.batches.job import BATCH
 from app.services.batches.records import PREDICTIONS, BatchBlobRecord, BatchRecord
 from app.services.batches.schemas import Format, Order
-from app.services.datasets.service import get_dataset, load_table, load_window
+from app.services.datasets.records import DatasetBlobRecord
+from app.services.datasets.service import columns_of, get_dataset, load_table, parts_holding
 from app.services.datasets.stored import StoredTable
 from app.services.jobs.records import JobRecord
 from app.services.jobs.schemas import Job
+from app.tables.columns import Column
+
+# Where a blob starts in a file, and its size.
+Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -19,12 +26,23 @@ class StoredBatch:
     dataset_id: str
     model: str
     version: int
-    id_header: str | None
     positive_class: str | None
     table: StoredTable
     predictions: bytes
-    # The dataset's row that `table` starts at, when it holds only the parts that a page needs.
-    first_row: int = 0
+
+
+@dataclass(frozen=True)
+class SpooledBatch:
+    """A batch whose blobs are in a file, so that no process holds them all."""
+
+    model: str
+    version: int
+    id_header: str | None
+    positive_class: str | None
+    columns: list[Column]
+    # The dataset's parts by first row, as far as the download needs them.
+    parts: dict[int, Span]
+    predictions: Span
 
 
 @dataclass(frozen=True)
@@ -38,33 +56,52 @@ class Selection:
     limit: int | None
 
 
-def load_batch(db: Session, job: JobRecord, selection: Selection | None = None) -> StoredBatch:
+def get_batch(db: Session, job: JobRecord) -> BatchRecord:
     if job.kind != BATCH.name:
         raise NotFoundError("result_not_found.kind", job=job.id)
     if job.status != "succeeded":
         raise ConflictError("result_not_ready", status=Job.model_validate(job).status)
     if (batch := db.get(BatchRecord, job.id)) is None:
         raise NotFoundError("result_not_found")
-    if selection and selection.order == "input" and selection.limit:
-        dataset = get_dataset(db, batch.dataset_id)
-        table, start = load_window(db, dataset, selection.offset, selection.limit)
-        first_row = selection.offset - start
-    else:
-        table, first_row = load_table(db, batch.dataset_id), 0
+    return batch
+
+
+def load_batch(db: Session, job: JobRecord) -> StoredBatch:
+    batch = get_batch(db, job)
     return StoredBatch(
         dataset_id=batch.dataset_id,
         model=batch.model,
         version=batch.version,
-        id_header=batch.id_header,
         positive_class=batch.positive_class,
-        table=table,
+        table=load_table(db, batch.dataset_id),
         predictions=BatchBlobRecord.read(db, job.id, PREDICTIONS),
-        first_row=first_row,
     )
 
 
-def render(batch: StoredBatch, selection: Selection) -> bytes:
+def spool_batch(
+    db: Session, batch: BatchRecord, selection: Selection, file: IO[bytes]
+) -> SpooledBatch:
+    dataset = get_dataset(db, batch.dataset_id)
+    starts = dataset.part_starts
+    if selection.order == "input" and selection.limit:
+        starts = parts_holding(dataset, selection.offset, selection.limit)
+    return SpooledBatch(
+        model=batch.model,
+        version=batch.version,
+        id_header=batch.id_header,
+        positive_class=batch.positive_class,
+        columns=columns_of(dataset),
+        parts={at: DatasetBlobRecord.copy_to(db, dataset.id, str(at), file) for at in starts},
+        predictions=BatchBlobRecord.copy_to(db, batch.job_id, PREDICTIONS, file),
+    )
+
+
+def render(source: Path, target: Path, batch: SpooledBatch, selection: Selection) -> None:
     """For a child process, which is where polars is loaded."""
     from app.services.batches.sheets import write_result
 
-    return write_result(batch, selection)
+    try:
+        with source.open("rb") as blobs, target.open("wb") as file:
+            write_result(file, blobs, batch, selection)
+    except OSError:
+        raise StorageFullError("storage_full.temporary_files") from None

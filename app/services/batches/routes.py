@@ -1,15 +1,20 @@
-from typing import Annotated
+import os
+import tempfile
+from contextlib import ExitStack
+from functools import partial
+from typing import IO, Annotated
 
 from fastapi import Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
 from app.infra import child_process
 from app.infra.messages.message import Message
-from app.infra.web.bodies import download, file_response
+from app.infra.web.bodies import download_headers, file_response
+from app.infra.web.spooled import SpooledResponse
 from app.infra.web.state import AppDatabase, AppSettings
 from app.services.access.guard import CurrentCaller, guarded_router, requires
 from app.services.access.idempotency import CurrentIdempotency
 from app.services.batches import job, results
+from app.services.batches.records import BatchRecord
 from app.services.batches.schemas import BatchRequest, BatchResult, Format, Order
 from app.services.events.service import record_event
 from app.services.jobs.queue import AppQueue
@@ -28,7 +33,7 @@ MEDIA_TYPES = {
 
 
 @router.post("/v1/models/{name}/batch-predictions", status_code=202)
-@requires("train")
+@requires("score")
 def start_batch_prediction(
     name: ModelInPath, body: BatchRequest, queue: AppQueue, idempotency: CurrentIdempotency
 ) -> Job:
@@ -43,7 +48,7 @@ def start_batch_prediction(
     response_model=BatchResult,
     responses=file_response(MEDIA_TYPES["csv"], MEDIA_TYPES["xlsx"])["responses"],
 )
-@requires("train")
+@requires("score")
 async def download_batch_result(
     request: Request,
     id: JobId,
@@ -64,16 +69,25 @@ async def download_batch_result(
     limits = child_process.Limits.of_job(Message("activity.writing"), settings)
     selection = results.Selection(format, order, risk_class, offset, limit)
 
-    def respond() -> Response:
-        with database.read() as db:
-            batch = results.load_batch(db, get_job(db, id, caller), selection)
-        content = child_process.run(limits, results.render, batch, selection)
+    def write(file: IO[bytes]) -> BatchRecord:
+        with tempfile.TemporaryFile() as blobs:
+            with database.read() as db:
+                batch = results.get_batch(db, get_job(db, id))
+                spooled = results.spool_batch(db, batch, selection, blobs)
+            files = map(child_process.SharedFile, (blobs, file))
+            child_process.run(limits, results.render, *files, spooled, selection)
         with database.write() as db:
             about = {"job": id, "model": batch.model, "dataset": batch.dataset_id}
             record_event(db, "result.downloaded", by=caller.key_id, format=format, **about)
-        filename = f"{batch.model}-{batch.version}-predictions.{format}"
-        return download(content, filename=filename, media_type=MEDIA_TYPES[format])
+        return batch
 
-    # It takes as much memory as an upload, so the two wait in one line.
-    async with request.app.state.parsers:
-        return await run_in_threadpool(respond)
+    with ExitStack() as held:
+        file = held.enter_context(tempfile.TemporaryFile())
+        take = held.enter_context(request.app.state.temporary_files.holding())
+        # It takes a child as an upload does, so the two wait in one line.
+        batch = await request.app.state.parsers.run(request, partial(write, file))
+        take(os.fstat(file.fileno()).st_size)
+        headers = download_headers(f"{batch.model}-{batch.version}-predictions.{format}")
+        return SpooledResponse(
+            file, held.pop_all(), settings.stall_seconds, headers, MEDIA_TYPES[format]
+        )

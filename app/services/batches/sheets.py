@@ -1,41 +1,91 @@
 """The user's own rows with their predictions, as CSV, XLSX or JSON."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import IO, Any
 
 import msgspec
+import numpy as np
 import polars as pl
 
+from app.engine.arrays import IntArray
 from app.infra.errors import InvalidInputError
 from app.infra.messages.message import as_cells
 from app.predictors.inference.scoring import PROBABILITY, TOP_REASONS, in_words
-from app.services.batches.results import Selection, StoredBatch
+from app.services.batches.results import Selection, Span, SpooledBatch
 from app.services.batches.schemas import ScoredRow
 from app.services.datasets.stored import from_parquet
 from app.tables.keys import match_key
 from app.tables.table import Table
-from app.tables.writing import write_csv, write_xlsx
+from app.tables.writing import Block
+from app.tables.writing.delimited import write_csv
+from app.tables.writing.xlsx import write_xlsx
+
+# Rows are gathered from the dataset's parts in large runs, and written in small ones.
+GATHERED_CELLS, WRITTEN_CELLS = 4_000_000, 200_000
+
+# A run of the user's rows, and their predictions.
+Scored = tuple[Table, pl.DataFrame]
 
 
-def write_result(batch: StoredBatch, selection: Selection) -> bytes:
-    table, predictions = batch.table.open(), from_parquet(batch.predictions)
+def write_result(
+    file: IO[bytes], blobs: IO[bytes], batch: SpooledBatch, selection: Selection
+) -> None:
+    predictions = _read(blobs, batch.predictions)
     order = pl.int_range(predictions.height, eager=True)
     if selection.order == "risk":
         order = _by_risk(predictions, selection.risk_class or batch.positive_class)
-    chosen = order.slice(selection.offset, selection.limit)
-    if selection.order != "input" or len(chosen) < len(order):
-        table, predictions = table.take(chosen - batch.first_row), predictions[chosen]
-    predictions = in_words(predictions)
+    chosen = order.slice(selection.offset, selection.limit).to_numpy().astype(np.int64)
+    runs = _runs(blobs, batch, predictions, chosen)
     if selection.format == "json":
-        head = {"model": batch.model, "version": batch.version, "total": len(order)}
-        return msgspec.json.encode(
-            {**head, "items": [*_items(table, predictions, batch.id_header)]}
-        )
-    added = _added_columns(table, predictions)
-    frame = table.frame.hstack(added)
+        return _write_json(file, runs, batch, total=len(order))
+    names = _added_names([column.name for column in batch.columns], predictions.columns)
+    messages = pl.col("warnings").list.eval(pl.element().struct.field("message")).list.join(" ")
+    blocks = (
+        Block(table.frame.hstack(added.with_columns(messages).rename(names)), table.unread)
+        for table, added in runs
+    )
     if selection.format == "csv":
-        return write_csv(frame, table.unread)
-    return write_xlsx(frame, table.unread, estimates=[column.name for column in added])
+        return write_csv(file, blocks)
+    return write_xlsx(file, blocks, len(chosen), estimates=names.values())
+
+
+def _runs(
+    blobs: IO[bytes], batch: SpooledBatch, predictions: pl.DataFrame, chosen: IntArray
+) -> Iterator[Scored]:
+    """The chosen rows in their order. There is always one run, if only for its headers."""
+    width = len(batch.columns) + predictions.width
+    large, small = max(1, GATHERED_CELLS // width), max(1, WRITTEN_CELLS // width)
+    for start in range(0, len(chosen) or 1, large):
+        rows = chosen[start : start + large]
+        ascending = np.sort(rows)
+        stored, places = _gather(blobs, batch.parts, ascending), np.searchsorted(ascending, rows)
+        for at in range(0, len(rows) or 1, small):
+            table = Table.from_stored(stored[places[at : at + small]], batch.columns)
+            yield table, in_words(predictions[rows[at : at + small]])
+
+
+def _gather(blobs: IO[bytes], parts: Mapping[int, Span], ascending: IntArray) -> pl.DataFrame:
+    by_part = np.split(ascending, np.searchsorted(ascending, list(parts)[1:]))
+    pieces = [
+        _read(blobs, span)[rows - first]
+        for (first, span), rows in zip(parts.items(), by_part, strict=True)
+        if len(rows)
+    ]
+    return pl.concat(pieces, rechunk=True) if pieces else _read(blobs, parts[min(parts)]).clear()
+
+
+def _read(blobs: IO[bytes], span: Span) -> pl.DataFrame:
+    blobs.seek(span[0])
+    return from_parquet(blobs.read(span[1]))
+
+
+def _write_json(file: IO[bytes], runs: Iterable[Scored], batch: SpooledBatch, total: int) -> None:
+    head = {"model": batch.model, "version": batch.version, "total": total, "items": []}
+    file.write(msgspec.json.encode(head).removesuffix(b"]}"))
+    for index, (table, predictions) in enumerate(runs):
+        items = msgspec.json.encode([*_items(table, predictions, batch.id_header)])
+        file.write(b"," * bool(index) + items[1:-1])
+    file.write(b"]}")
 
 
 def _by_risk(predictions: pl.DataFrame, label: str | None) -> pl.Series:
@@ -54,14 +104,12 @@ def _by_risk(predictions: pl.DataFrame, label: str | None) -> pl.Series:
     return ranked.sort("risk", descending=True, nulls_last=True, maintain_order=True)["index"]
 
 
-def _added_columns(table: Table, predictions: pl.DataFrame) -> list[pl.Series]:
-    """The predictions' columns, under headers that the user's own don't have."""
-    messages = pl.col("warnings").list.eval(pl.element().struct.field("message")).list.join(" ")
-    added = predictions.with_columns(messages)
-    taken, prefix = set(map(match_key, table.names)), ""
-    while any(match_key(prefix + name) in taken for name in added.columns):
+def _added_names(own: Sequence[str], added: Sequence[str]) -> dict[str, str]:
+    """Headers for the predictions' columns that the user's own don't have."""
+    taken, prefix = set(map(match_key, own)), ""
+    while any(match_key(prefix + name) in taken for name in added):
         prefix += "predicted_"
-    return [column.alias(prefix + column.name) for column in added]
+    return {name: prefix + name for name in added}
 
 
 def _items(table: Table, predictions: pl.DataFrame, id_header: str | None) -> Iterator[ScoredRow]:

@@ -22,10 +22,14 @@ def parse_in_child(
     parse: Callable[..., Parsed], file: IO[bytes], settings: Settings, *arguments: object
 ) -> Parsed:
     """`parse(path, settings, *arguments)`, within the limits on parsing."""
-    limits = child_process.Limits(
+    shared = child_process.SharedFile(file)
+    return child_process.run(parsing_limits(settings), parse, shared, settings, *arguments)
+
+
+def parsing_limits(settings: Settings) -> child_process.Limits:
+    return child_process.Limits(
         Message("activity.reading"), "PARSE", settings.parse_seconds, settings.parse_memory_mb
     )
-    return child_process.run(limits, parse, child_process.SharedFile(file), settings, *arguments)
 
 
 def parse_file(path: Path, settings: Settings, options: ReadOptions) -> StoredTable:

@@ -5,11 +5,12 @@ from sqlalchemy import ForeignKey, ForeignKeyConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.infra.database.blobs import BlobRecord
-from app.infra.database.records import JsonWithMessages, Record, new_id, now
+from app.infra.database.records import JsonWithMessages, new_id, now
+from app.infra.database.scope import OwnedRecord, WorkspaceRecord
 from app.infra.messages.message import Message
 
 
-class DatasetRecord(Record):
+class DatasetRecord(OwnedRecord):
     __tablename__ = "datasets"
     holds_personal_data = True
 
@@ -34,17 +35,35 @@ class DatasetBlobRecord(BlobRecord):
     owner: Mapped[str] = mapped_column(ForeignKey("datasets.id", ondelete="CASCADE"))
 
 
-class LineageRecord(Record):
+class LineageRecord(WorkspaceRecord):
     """A version that learned from a dataset, and so keeps it from being deleted."""
 
     __tablename__ = "lineage"
     holds_personal_data = False
     __table_args__ = (
         ForeignKeyConstraint(
-            ["model", "version"], ["versions.model", "versions.number"], ondelete="CASCADE"
+            ["workspace", "model", "version"],
+            ["versions.workspace", "versions.model", "versions.number"],
+            ondelete="CASCADE",
         ),
     )
 
     model: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[int] = mapped_column(primary_key=True)
     dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id"), primary_key=True, index=True)
+
+
+class ErasedPersonRecord(WorkspaceRecord):
+    """A keyed hash of an erased id, by which later tables are checked. The key is not stored."""
+
+    __tablename__ = "erased_people"
+    holds_personal_data = False
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
+    # The headers that the id went by.
+    columns: Mapped[list[str]]
+    digest: Mapped[str]
+    # Of the id in its own letter case, where another case would be another person.
+    exact_digest: Mapped[str | None]
+    # The digest of no text, which shows whether the secret key is still the same.
+    key_check: Mapped[str]

@@ -4,14 +4,16 @@ from typing import Annotated
 
 from fastapi import Form, Path, Request
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy import select
 
 from app.infra.web.paging import PageWindow
 from app.infra.web.state import AppDatabase, AppSettings
 from app.services.access.guard import CurrentCaller, guarded_router, requires
 from app.services.access.idempotency import CurrentIdempotency
-from app.services.datasets import service
-from app.services.datasets.intake import store_once, store_upload
+from app.services.datasets import deletion, service
+from app.services.datasets.intake import store_in_turn, store_upload
 from app.services.datasets.parsing import parse_file, parse_in_child, parse_rows
+from app.services.datasets.records import DatasetRecord
 from app.services.datasets.schemas import Dataset, DatasetPage, FileUpload, RowPage, RowsRequest
 from app.services.events.service import record_event
 from app.tables.options import ReadOptions
@@ -22,7 +24,7 @@ DatasetId = Annotated[str, Path(description="The `id` that the upload returned."
 
 
 @router.post("/v1/datasets", status_code=201)
-@requires("train", upload=True)
+@requires("score", upload=True)
 async def upload_dataset(
     request: Request,
     form: Annotated[FileUpload, Form(media_type="multipart/form-data")],
@@ -36,29 +38,29 @@ async def upload_dataset(
 
 
 @router.post("/v1/datasets/from-rows", status_code=201)
-@requires("train", upload=True, raw_body=RowsRequest)
+@requires("score", upload=True, raw_body=RowsRequest)
 async def create_dataset_from_rows(
-    request: Request, database: AppDatabase, settings: AppSettings, idempotency: CurrentIdempotency
+    request: Request, settings: AppSettings, idempotency: CurrentIdempotency
 ) -> Dataset:
     """Cells are read by the same rules as in a file. `null` is a missing value."""
     with tempfile.TemporaryFile() as file:
         async for chunk in request.stream():
             await run_in_threadpool(file.write, chunk)
         parse = partial(parse_in_child, parse_rows, file, settings)
-        async with request.app.state.parsers:
-            return await run_in_threadpool(store_once, database, idempotency, parse, file)
+        return await store_in_turn(request, idempotency, parse, file=file)
 
 
 @router.get("/v1/datasets")
-@requires("train")
-def list_datasets(database: AppDatabase, caller: CurrentCaller, window: PageWindow) -> DatasetPage:
+@requires("score")
+def list_datasets(database: AppDatabase, window: PageWindow) -> DatasetPage:
     """Newest first."""
+    query = select(DatasetRecord).order_by(DatasetRecord.created_at.desc(), DatasetRecord.id)
     with database.read() as db:
-        return window.page(db, service.listed_datasets(caller), DatasetPage)
+        return window.page(db, query, DatasetPage)
 
 
 @router.get("/v1/datasets/{id}")
-@requires("train")
+@requires("score")
 def get_dataset(id: DatasetId, database: AppDatabase) -> Dataset:
     """Each column's type and profile, and the notices from the upload."""
     with database.read() as db:
@@ -66,7 +68,7 @@ def get_dataset(id: DatasetId, database: AppDatabase) -> Dataset:
 
 
 @router.get("/v1/datasets/{id}/rows")
-@requires("train")
+@requires("score")
 def list_dataset_rows(
     id: DatasetId, database: AppDatabase, caller: CurrentCaller, window: PageWindow
 ) -> RowPage:
@@ -83,8 +85,8 @@ def list_dataset_rows(
 
 
 @router.delete("/v1/datasets/{id}", status_code=204)
-@requires("train")
+@requires("score")
 def delete_dataset(id: DatasetId, database: AppDatabase, caller: CurrentCaller) -> None:
     """Answers 409 while a version that learned from it exists."""
     with database.write() as db:
-        service.delete_dataset(db, service.get_dataset(db, id), caller)
+        deletion.delete_dataset(db, service.get_dataset(db, id), by=caller.key_id)

@@ -84,6 +84,7 @@ class RowsRequest(RequestBody):
 class Dataset(View):
     id: str
     name: str
+    owner: str = Field(description="That of the key which made it.")
     created_at: datetime
     row_count: int
     columns: list[Column]

@@ -1,15 +1,13 @@
-"""Storing, loading and deleting datasets."""
+"""Storing and loading datasets."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
-from sqlalchemy import Select, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.infra.errors import ConflictError, ForbiddenError, NotFoundError
-from app.infra.messages.message import Message
-from app.services.access.callers import Caller
-from app.services.datasets.records import DatasetBlobRecord, DatasetRecord, LineageRecord
+from app.infra.errors import NotFoundError
+from app.services.datasets.records import DatasetBlobRecord, DatasetRecord
 from app.services.datasets.revisions import revisions_read
 from app.services.datasets.stored import StoredTable
 from app.services.events.service import record_event
@@ -43,17 +41,9 @@ def replace_table(db: Session, dataset: DatasetRecord, table: StoredTable) -> No
 
 
 def get_dataset(db: Session, dataset_id: str) -> DatasetRecord:
-    if (dataset := db.get(DatasetRecord, dataset_id)) is None:
+    if (dataset := db.scalar(select(DatasetRecord).filter_by(id=dataset_id))) is None:
         raise NotFoundError("dataset_not_found", dataset_id=dataset_id)
     return dataset
-
-
-def listed_datasets(caller: Caller) -> Select[DatasetRecord]:
-    """A key that is limited to some models finds only the datasets that it uploaded."""
-    datasets = select(DatasetRecord).order_by(DatasetRecord.created_at.desc(), DatasetRecord.id)
-    if caller.models is None:
-        return datasets
-    return datasets.where(DatasetRecord.key_id == caller.key_id)
 
 
 def columns_of(dataset: DatasetRecord) -> list[Column]:
@@ -69,9 +59,13 @@ def load_window(
     db: Session, dataset: DatasetRecord, offset: int, limit: int
 ) -> tuple[StoredTable, int]:
     """Only the parts that hold these rows, and where in them the first one is."""
-    starts = dataset.part_starts
-    wanted = starts[bisect_right(starts, offset) - 1 : bisect_left(starts, offset + limit)]
+    wanted = parts_holding(dataset, offset, limit)
     return _load_parts(db, dataset, wanted), offset - wanted[0]
+
+
+def parts_holding(dataset: DatasetRecord, offset: int, limit: int) -> list[int]:
+    starts = dataset.part_starts
+    return starts[bisect_right(starts, offset) - 1 : bisect_left(starts, offset + limit)]
 
 
 def _load_parts(db: Session, dataset: DatasetRecord, starts: Sequence[int]) -> StoredTable:
@@ -83,14 +77,3 @@ def _load_parts(db: Session, dataset: DatasetRecord, starts: Sequence[int]) -> S
         source=Source.model_validate(dataset.source) if dataset.source else None,
         parts={start: DatasetBlobRecord.read(db, dataset.id, str(start)) for start in starts},
     )
-
-
-def delete_dataset(db: Session, dataset: DatasetRecord, caller: Caller) -> None:
-    if caller.models is not None and dataset.key_id != caller.key_id:
-        raise ForbiddenError("dataset_not_allowed")
-    users = db.scalars(select(LineageRecord).where(LineageRecord.dataset_id == dataset.id)).all()
-    if users:
-        versions = [Message("version.name", model=use.model, number=use.version) for use in users]
-        raise ConflictError("dataset_in_use", versions=versions)
-    db.delete(dataset)
-    record_event(db, "dataset.deleted", by=caller.key_id, dataset=dataset.id)

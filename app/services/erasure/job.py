@@ -8,16 +8,18 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from app.infra.database.connection import Database
-from app.infra.errors import StorageFullError
+from app.infra.errors import ConflictError, StorageFullError
 from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.services.datasets.revisions import OutdatedError
+from app.services.datasets.suppression import remember_erased
 from app.services.erasure.planning import ErasurePlan, make_plan
 from app.services.erasure.schemas import ErasureReport, ErasureRequest
 from app.services.events.service import record_event
 from app.services.jobs.kinds import JobKind, Steps
 from app.services.jobs.records import JobRecord
 from app.services.jobs.service import forget_person, get_job
+from app.tables.keys import is_case_coded
 
 PAUSE_SECONDS = 1.0
 
@@ -34,14 +36,19 @@ def _prepare(db: Session, job: JobRecord, settings: Settings) -> tuple[ErasureRe
 def _commit(db: Session, job: JobRecord, plan: ErasurePlan) -> dict[str, Any]:
     if not plan.is_complete(db):
         raise OutdatedError("dataset_changed")
+    request = ErasureRequest.model_validate(job.arguments)
     report = ErasureReport(
-        dry_run=ErasureRequest.model_validate(job.arguments).dry_run,
+        dry_run=request.dry_run,
         datasets_searched=plan.search.searched_count,
         notices=list(plan.search.notices(db)),
     )
     for store in plan.stores:
         store.describe(db, report)
     if not report.dry_run:
+        if not request.accept_alias_loss:
+            _check_aliases_survive(report)
+        if report.rows:
+            _keep_out(db, job, plan)
         for store in plan.stores:
             store.erase(db, report, job)
         record_event(db, "person.erased", by=job.key_id, job=job.id, rows=report.rows)
@@ -50,6 +57,19 @@ def _commit(db: Session, job: JobRecord, plan: ErasurePlan) -> dict[str, Any]:
         report.notices.append(_LEFT_BY_POSTGRES if is_postgres else _NOT_REWRITTEN)
     forget_person(job)
     return report.model_dump()
+
+
+def _check_aliases_survive(report: ErasureReport) -> None:
+    if lost := [each for each in report.versions if each.outcome == "not_retrained"]:
+        aliases = [Message("alias.name", alias=a, model=v.model) for v in lost for a in v.aliases]
+        raise ConflictError("aliases_lost.stopped", aliases=aliases, reason=lost[0].reason)
+
+
+def _keep_out(db: Session, job: JobRecord, plan: ErasurePlan) -> None:
+    search, request = plan.search, plan.search.request
+    id = request.id if search.is_exact else min(search.spellings)
+    is_exact = search.is_exact or is_case_coded(id)
+    remember_erased(db, job.id, id, request.columns, plan.settings, is_exact=is_exact)
 
 
 def _clean_up(database: Database, job: JobRecord) -> None:
@@ -72,4 +92,11 @@ def _clean_up(database: Database, job: JobRecord) -> None:
         time.sleep(PAUSE_SECONDS)
 
 
-ERASURE = JobKind("erasure", _prepare, Steps(make_plan), _commit, clean_up=_clean_up)
+ERASURE = JobKind(
+    "erasure",
+    _prepare,
+    Steps(make_plan),
+    _commit,
+    clean_up=_clean_up,
+    queue=lambda db, arguments: "erasures",
+)

@@ -24,7 +24,7 @@ STORES: tuple[type[Store[Any]], ...] = (DatasetStore, BatchStore, VersionStore, 
 
 class ErasurePlan:
     def __init__(self, request: PersonRequest, settings: Settings) -> None:
-        self.search = Search(request)
+        self.search, self.settings = Search(request), settings
         self.prepared: dict[str, Any] = {}
         self.stores = [store(self.search, settings, self.prepared) for store in STORES]
 
@@ -44,7 +44,10 @@ def make_plan(
     """Goes round until nothing new has turned up, so a busy service doesn't make it start over."""
     plan = ErasurePlan(*inputs)
     while True:
+        was_exact = plan.search.is_exact
         with plan.search.completed(database, in_child) as db:
+            if plan.search.is_exact != was_exact:
+                plan.prepared.clear()
             if not (steps := plan.steps_left(db)):
                 return plan
         share = (1 - SEARCH_SHARE) / len(steps)

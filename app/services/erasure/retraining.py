@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Retraining:
     inputs: TrainingInputs
-    # What the new version shows: the user's own request, and what had settled the flagged class.
+    # What the new version shows: the user's own request, and what the old one had settled.
     request: dict[str, Any]
     report: dict[str, Any]
 
@@ -55,8 +55,10 @@ def load_retraining(
             pinned["positive_class"] = report["positive_class"]
     tables = list(map(table, request.dataset_ids))
     inputs = TrainingInputs(request.model_copy(update=pinned), tables, future, settings)
-    source = {"positive_class_from": report.get("positive_class_from")}
-    return Retraining(inputs, shown, source if pinned.get("positive_class") else {})
+    kept: dict[str, Any] = {"names_people": version.names_people}
+    if pinned.get("positive_class"):
+        kept["positive_class_from"] = report.get("positive_class_from")
+    return Retraining(inputs, shown, kept)
 
 
 def retrain(

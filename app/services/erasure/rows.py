@@ -1,17 +1,17 @@
 """Finding, reading and removing a person's rows. These run in children, which have polars."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from app.engine.estimators.contract import Progress
 from app.services.batches.job import count_rows
+from app.services.datasets.removal import own_texts, without_rows
 from app.services.datasets.stored import StoredTable, from_parquet, to_parquet
 from app.services.erasure.schemas import PersonRequest
-from app.tables.cells import read_label
-from app.tables.keys import loose_key, match_key
+from app.tables.keys import cased_key, loose_key, match_key
 
 if TYPE_CHECKING:
     from app.tables.table import Table
@@ -32,26 +32,29 @@ class SearchResult:
     rows: list[int]
     cells: list[dict[str, Any]]  # those rows
     own_texts: set[str]  # text in those rows and in no other
-    # Headers under which another row has the id, or has it but for leading zeros.
+    # The id as it is written under the headers, in any letter case.
+    spellings: set[str]
+    # Headers under which another row has the id, or has it but for its case or leading zeros.
     elsewhere: list[str]
     similar: list[str]
 
 
 def find_person(
-    inputs: tuple[Mapping[str, StoredTable], PersonRequest], progress: Progress
+    inputs: tuple[Mapping[str, StoredTable], PersonRequest, bool], progress: Progress
 ) -> dict[str, SearchResult]:
-    tables, request = inputs
-    return {id: _find(stored.open(), request) for id, stored in tables.items()}
+    """The last of the inputs says whether the letters' case must match too."""
+    tables, request, is_exact = inputs
+    return {id: _find(stored.open(), request, is_exact) for id, stored in tables.items()}
 
 
-def _find(table: "Table", request: PersonRequest) -> SearchResult:
-    key = match_key(read_label(request.person) or "")
+def _find(table: "Table", request: PersonRequest, is_exact: bool) -> SearchResult:
+    key = match_key(request.id)
     # Every header that could be meant is searched, where the matcher would pick one or none.
     wanted = set(map(loose_key, request.columns))
     named = [name for name in table.names if loose_key(name) in wanted]
     # A score that equals a short id is a coincidence.
     worded = [column.name for column in table.columns if column.type in ("id", "text", "category")]
-    matches, similar = {}, []
+    matches, similar, spellings = {}, [], set[str]()
     for name in dict.fromkeys(named + worded):
         labels = table.labels(name)
         alike = [
@@ -60,6 +63,10 @@ def _find(table: "Table", request: PersonRequest) -> SearchResult:
             if label is not None and match_key(label).lstrip("0") == key.lstrip("0")
         ]
         same = [label for label in alike if match_key(label) == key]
+        if name in named:
+            spellings.update(map(cased_key, same))
+        if is_exact:
+            same = [label for label in same if cased_key(label) == request.id]
         if same:
             matches[name] = labels.is_in(same).fill_null(False).to_numpy()
         if name in named and len(same) < len(alike):
@@ -73,27 +80,16 @@ def _find(table: "Table", request: PersonRequest) -> SearchResult:
         is_searched=bool(named),
         rows=rows,
         cells=table.take(rows).rows_as_typed() if rows else [],
-        own_texts=_own_texts(table, rows) if rows else set(),
+        own_texts=own_texts(table, rows) if rows else set(),
+        spellings=spellings,
         elsewhere=[name for name, match in matches.items() if (match & ~theirs).any()],
         similar=similar,
     )
 
 
-def _own_texts(table: "Table", rows: list[int]) -> set[str]:
-    import polars as pl
-
-    own: set[str] = set()
-    for texts in (*table.frame.select(pl.col(pl.String)), *table.unread.values()):
-        theirs, others = texts.gather(rows).drop_nulls(), texts.clone().scatter(rows, None)
-        own.update(theirs.filter(~theirs.is_in(others.implode())))
-    return own
-
-
 def table_without(inputs: TableRows, progress: Progress) -> StoredTable:
     stored, rows = inputs
-    rest = stored.open().take(np.delete(np.arange(stored.row_count), rows))
-    notices = stored.notices if rest.row_count else []
-    return StoredTable.of(replace(rest, notices=notices, source=stored.source))
+    return without_rows(stored, stored.open(), rows)
 
 
 def predictions_without(inputs: FileRows, progress: Progress) -> tuple[bytes, dict[str, int]]:

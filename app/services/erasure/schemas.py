@@ -6,13 +6,14 @@ from app.infra.messages.fields import Notices, Sentence
 from app.infra.messages.wording import phrase
 from app.infra.web.schemas import Label, RequestBody, View, with_example
 from app.tables.cells import read_label
+from app.tables.keys import cased_key
 
 
 class PersonRequest(RequestBody):
     model_config = with_example({"person": "0007", "columns": ["student_id"]})
 
     person: Label | StrictInt = Field(
-        description="The person's id. Case and spacing don't count; leading zeros do."
+        description="The person's id. Leading zeros count, and case does in an id such as aB3xK9."
     )
     columns: list[Label] = Field(
         min_length=1, max_length=100, description="Each header that the id goes by in a dataset."
@@ -25,11 +26,18 @@ class PersonRequest(RequestBody):
             raise ValueError(phrase("fault.empty_id"))
         return person
 
+    @property
+    def id(self) -> str:
+        return cased_key(read_label(self.person) or "")
+
 
 class ErasureRequest(PersonRequest):
     model_config = with_example({"person": "0007", "columns": ["student_id"], "dry_run": True})
 
     dry_run: bool = Field(False, description="Only report what would be done.")
+    accept_alias_loss: bool = Field(
+        False, description="Go on even if a version that holds an alias can't be retrained."
+    )
 
 
 class ErasedRows(BaseModel):

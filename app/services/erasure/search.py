@@ -10,6 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.infra.database.connection import Database
+from app.infra.database.scope import current_scope, every_workspace
 from app.infra.errors import InvalidInputError, NotFoundError
 from app.infra.messages.message import Cell, Message, without_cells
 from app.infra.settings import MEGABYTE
@@ -20,9 +21,8 @@ from app.services.datasets.stored import StoredTable
 from app.services.erasure.rows import SearchResult, find_person
 from app.services.erasure.schemas import PersonRequest
 from app.services.jobs.kinds import InChild
-from app.tables.cells import read_label
 from app.tables.headers import find_column
-from app.tables.keys import loose_key, match_key
+from app.tables.keys import cased_key, is_case_coded, loose_key, match_key
 
 # The part of an erasure's progress that the search takes.
 SEARCH_SHARE = 0.3
@@ -46,6 +46,8 @@ class Search:
     request: PersonRequest
     results: dict[str, SearchResult] = field(default_factory=dict)
     revisions: dict[str, int] = field(default_factory=dict)
+    # The id in another letter case is another person.
+    is_exact: bool = False
 
     def new_datasets(self, db: Session) -> list[str]:
         """Those still to be searched. Raises `OutdatedError` if a searched one has changed."""
@@ -62,6 +64,9 @@ class Search:
                     yield db
                     return
             self._extend(ids, database, in_child)
+            if not self.is_exact and _case_tells_apart(self.request.id, self.spellings):
+                self.is_exact = True
+                self.results = {id: each for id, each in self.results.items() if not each.spellings}
 
     def _extend(self, ids: list[str], database: Database, in_child: InChild) -> None:
         waiting = deque(ids)
@@ -76,7 +81,13 @@ class Search:
                         size += sum(map(len, group[id].parts.values()))
                 self.revisions |= revisions_read(db)
             share = SEARCH_SHARE * (1 - len(waiting) / len(ids))
-            self.results |= in_child(find_person, (group, self.request), (share, share))
+            self.results |= in_child(
+                find_person, (group, self.request, self.is_exact), (share, share)
+            )
+
+    @property
+    def spellings(self) -> set[str]:
+        return {spelling for result in self.results.values() for spelling in result.spellings}
 
     @property
     def searched_count(self) -> int:
@@ -95,18 +106,30 @@ class Search:
             yield Message("found_elsewhere", places=places)
         if places := [_place(id, name) for id, each in results for name in each.similar]:
             yield Message("similar_id", places=places)
+        here, elsewhere = current_scope.get().workspace, select(DatasetRecord.workspace).distinct()
+        with every_workspace():
+            others = sorted(set(db.scalars(elsewhere)) - {here})
+        if others:
+            yield Message("other_workspaces", workspace=here, others=others)
 
     def redacted(self, document: Any, about: object) -> Any:
         """A JSON document without the id, or the person's text in any dataset named in `about`."""
         person, named = str(self.request.person), str(about)
         texts = [text for id in self.holders if id in named for text in self.results[id].own_texts]
-        keys = {match_key(Cell(text).text or "") for text in (person, read_label(person), *texts)}
-        return without_cells(document, lambda text: match_key(text) in keys)
+        key = cased_key if self.is_exact else match_key
+        keys = {key(Cell(text).text or "") for text in (person, self.request.id, *texts)}
+        return without_cells(document, lambda text: key(text) in keys)
 
     @property
     def holders(self) -> list[str]:
         """The ids of the datasets that hold the person."""
         return [id for id, result in self.results.items() if result.rows]
+
+
+def _case_tells_apart(id: str, stored: set[str]) -> bool:
+    """An id that was asked for all in one case may only have been typed so."""
+    spellings = stored if id in (id.lower(), id.upper()) else stored | {id}
+    return len(spellings) > 1 and any(map(is_case_coded, spellings))
 
 
 def _all_headers(db: Session) -> list[str]:

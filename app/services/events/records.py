@@ -3,10 +3,11 @@ from typing import Any
 
 from sqlalchemy.orm import Mapped, mapped_column, query_expression
 
-from app.infra.database.records import Record, now
+from app.infra.database.records import now
+from app.infra.database.scope import WorkspaceRecord
 
 
-class EventRecord(Record):
+class EventRecord(WorkspaceRecord):
     __tablename__ = "events"
     holds_personal_data = False
     # Readers keep their place by number, so SQLite must never use one again.

@@ -8,8 +8,10 @@ from sqlalchemy.orm import Session
 from app.engine.estimators.contract import Progress
 from app.infra.database.records import now
 from app.infra.settings import Settings
+from app.services.datasets.revisions import OutdatedError
 from app.services.datasets.service import create_dataset
 from app.services.datasets.stored import StoredTable
+from app.services.datasets.suppression import ERASURE_NOTICES, SuppressionList
 from app.services.gradebooks.connections import SisAccess, get_connection, load_access, view_of
 from app.services.gradebooks.names import STANDING, TO_PREDICT
 from app.services.gradebooks.schemas import PullArguments
@@ -45,24 +47,40 @@ def pull_table(inputs: PullInputs, progress: Progress) -> StoredTable:
     return StoredTable.of(build_table(book, scope, options, inputs.access.settings, now().date()))
 
 
-def _prepare(db: Session, job: JobRecord, settings: Settings) -> PullInputs:
+def _compute(
+    inputs: tuple[PullInputs, SuppressionList], progress: Progress
+) -> tuple[StoredTable, SuppressionList]:
+    pull, erased = inputs
+    return erased.applied_to(pull_table(pull, progress)), erased
+
+
+def _prepare(db: Session, job: JobRecord, settings: Settings) -> tuple[PullInputs, SuppressionList]:
     request = PullArguments.model_validate(job.arguments)
-    return PullInputs(request, load_access(db, request.connection, settings))
+    access = load_access(db, request.connection, settings)
+    return PullInputs(request, access), SuppressionList.load(db, settings)
 
 
-def _commit(db: Session, job: JobRecord, table: StoredTable) -> dict[str, Any]:
+def _commit(
+    db: Session, job: JobRecord, outputs: tuple[StoredTable, SuppressionList]
+) -> dict[str, Any]:
+    table, erased = outputs
+    if not erased.is_current(db):
+        raise OutdatedError("dataset_changed")
     request = PullArguments.model_validate(job.arguments)
     connection = view_of(get_connection(db, request.connection))
     dataset = create_dataset(db, request.name or connection.name, table, by=job.key_id)
     standing = next(column for column in table.columns if column.name == STANDING)
     waiting = sum(level.count for level in standing.levels or [] if level.value == TO_PREDICT)
-    return {"dataset": dataset.id, "rows": table.row_count, "to_predict": waiting}
+    result = {"dataset": dataset.id, "rows": table.row_count, "to_predict": waiting}
+    # Nobody may read the notices of a nightly pull's dataset.
+    notices = [each for each in table.notices if each.code in ERASURE_NOTICES]
+    return result | {"notices": notices} if notices else result
 
 
 PULL = JobKind(
     "oneroster_pull",
     _prepare,
-    pull_table,
+    _compute,
     _commit,
     preload=("app.services.gradebooks.building.dataset", "app.services.gradebooks.sis.reading"),
 )

@@ -3,10 +3,11 @@ from typing import Any
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.infra.database.records import Record, new_id, now
+from app.infra.database.records import new_id, now
+from app.infra.database.scope import WorkspaceRecord
 
 
-class ConnectionRecord(Record):
+class ConnectionRecord(WorkspaceRecord):
     __tablename__ = "connections"
     holds_personal_data = False
 

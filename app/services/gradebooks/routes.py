@@ -5,13 +5,15 @@ from fastapi import Form, Path, Request
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.infra import child_process
 from app.infra.messages.wording import phrase
 from app.infra.web.paging import PageWindow
 from app.infra.web.state import AppDatabase, AppSettings
 from app.services.access.guard import CurrentCaller, guarded_router, requires
 from app.services.access.idempotency import CurrentIdempotency
 from app.services.datasets import service as datasets
-from app.services.datasets.intake import store_once, store_upload
+from app.services.datasets.intake import store_in_turn, store_upload
+from app.services.datasets.parsing import parsing_limits
 from app.services.datasets.routes import DatasetId
 from app.services.datasets.schemas import Dataset
 from app.services.datasets.stored import StoredTable
@@ -39,7 +41,7 @@ ConnectionId = Annotated[str, Path(description="The connection's `id`.")]
 
 
 @router.post("/v1/datasets/from-oneroster", status_code=201)
-@requires("train", upload=True)
+@requires("score", upload=True)
 async def create_dataset_from_oneroster(
     request: Request,
     form: Annotated[BundleUpload, Form(media_type="multipart/form-data")],
@@ -55,9 +57,13 @@ async def create_dataset_from_oneroster(
 
 
 @router.post("/v1/datasets/{id}/to-predict", status_code=201)
-@requires("train")
-def create_dataset_to_predict(
-    id: DatasetId, database: AppDatabase, idempotency: CurrentIdempotency
+@requires("score")
+async def create_dataset_to_predict(
+    request: Request,
+    id: DatasetId,
+    database: AppDatabase,
+    settings: AppSettings,
+    idempotency: CurrentIdempotency,
 ) -> Dataset:
     """A new dataset of a OneRoster dataset's active enrolments that have no final yet.
 
@@ -70,20 +76,29 @@ def create_dataset_to_predict(
             dataset = datasets.get_dataset(db, id)
             check_is_gradebook(dataset)
             table, sources[id] = datasets.load_table(db, id), dataset.revision
-        return phrase("dataset_name.to_predict", name=dataset.name), rows_to_predict(table)
+        waiting = child_process.run(parsing_limits(settings), rows_to_predict, table)
+        return phrase("dataset_name.to_predict", name=dataset.name), waiting
 
-    return store_once(database, idempotency, choose, sources=sources)
+    return await store_in_turn(request, idempotency, choose, sources=sources)
 
 
 @router.post("/v1/connections", status_code=201)
 @requires("admin")
 def create_connection(
-    body: ConnectionRequest, database: AppDatabase, settings: AppSettings, caller: CurrentCaller
+    body: ConnectionRequest,
+    database: AppDatabase,
+    settings: AppSettings,
+    caller: CurrentCaller,
+    idempotency: CurrentIdempotency,
 ) -> Connection:
     """Stores how to reach a SIS, with OAuth 2 client credentials. The SIS is not called yet."""
     connections.check_addresses(body, settings)
+    secret = body.client_secret.get_secret_value()
+    idempotency = idempotency.of(body.model_dump(mode="json"), secret).privately()
     with database.write() as db:
-        return connections.save_connection(db, ConnectionRecord(), body, settings, by=caller.key_id)
+        save = partial(connections.save_connection, db, ConnectionRecord(), body, settings)
+        id = idempotency.once(db, lambda: save(by=caller.key_id).id)
+        return connections.view_of(connections.get_connection(db, id))
 
 
 @router.get("/v1/connections")

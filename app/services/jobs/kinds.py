@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from sqlalchemy.orm import Session
 
@@ -13,6 +13,9 @@ from app.services.jobs.records import JobRecord
 
 Inputs = TypeVar("Inputs")
 Outputs = TypeVar("Outputs")
+
+# Each has places of its own in a worker, so no job waits for one in another queue.
+Queue = Literal["jobs", "short_jobs", "erasures"]
 
 
 class InChild(Protocol):
@@ -52,3 +55,5 @@ class JobKind(Generic[Inputs, Outputs]):
     preload: tuple[str, ...] = ()
     # Runs before the job shows as succeeded, or after it has failed or been cancelled.
     clean_up: Callable[[Database, JobRecord], None] | None = None
+    # Chooses from the job's arguments.
+    queue: Callable[[Session, dict[str, Any]], Queue] = lambda db, arguments: "jobs"

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from dbos import (
     DBOS,
@@ -16,17 +16,18 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.infra.database.connection import Database
+from app.infra.database.scope import current_scope, whole_workspace
 from app.infra.errors import BusyError
 from app.infra.settings import Settings
 from app.infra.web.state import from_state
 from app.services.access.idempotency import IdempotentRequest
 from app.services.events.service import record_event
-from app.services.jobs.kinds import JobKind
+from app.services.jobs.kinds import JobKind, Queue
 from app.services.jobs.records import JobRecord
 from app.services.jobs.schemas import Job
 from app.services.jobs.service import get_job
 
-QUEUE = "jobs"
+QUEUES = get_args(Queue)
 WORKFLOW = "run_job"
 # DBOS's default is a hash of the source, which would strand queued jobs at every upgrade.
 APPLICATION_VERSION = "1"
@@ -46,6 +47,13 @@ def enqueue_options(queue: str, workflow: str, workflow_id: str) -> EnqueueOptio
         "app_version": APPLICATION_VERSION,
         "serialization_type": WorkflowSerializationFormat.PORTABLE,
     }
+
+
+def enqueue_job(client: DBOSClient, db: Session, job: JobRecord) -> None:
+    """Each owner has a partition, and DBOS gives a free place to any one of them at random."""
+    options = enqueue_options(job.queue, WORKFLOW, job.id)
+    options["queue_partition_key"] = f"{job.workspace}/{job.owner}"
+    client.enqueue_in_transaction(db, options, job.id)
 
 
 def register_workflow(
@@ -91,11 +99,16 @@ class JobQueue:
             if earlier := idempotency.earlier_resource(db):
                 return Job.model_validate(get_job(db, earlier))
             arguments = accept(db).model_dump(mode="json", exclude_unset=True)
+            queue = kind.queue(db, arguments)
         with self._database.write() as db:
             if earlier := idempotency.earlier_resource(db):
                 return Job.model_validate(get_job(db, earlier))
             job = JobRecord(
-                kind=kind.name, model=model, key_id=idempotency.key_id, arguments=arguments
+                kind=kind.name,
+                queue=queue,
+                model=model,
+                key_id=idempotency.key_id,
+                arguments=arguments,
             )
             self._enqueue(db, job)
             idempotency.remember(db, job.id)
@@ -103,12 +116,14 @@ class JobQueue:
         return Job.model_validate(job)
 
     def _enqueue(self, db: Session, job: JobRecord) -> None:
-        waiting = db.scalars(select(func.count()).where(JobRecord.status == "queued")).one()
+        own = {"owner": current_scope.get().owner, "queue": job.queue, "status": "queued"}
+        with whole_workspace():
+            waiting = db.scalars(select(func.count(JobRecord.id)).filter_by(**own)).one()
         if waiting >= self._capacity:
             raise BusyError("queue_full", waiting=waiting)
         db.add(job)
         db.flush()
-        self._client.enqueue_in_transaction(db, enqueue_options(QUEUE, WORKFLOW, job.id), job.id)
+        enqueue_job(self._client, db, job)
         record_event(db, "job.queued", by=job.key_id, job=job.id, kind=job.kind, model=job.model)
 
 

@@ -1,10 +1,11 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Double
+from sqlalchemy import ColumnElement, Double
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.infra.database.records import JsonWithMessages, Record, new_id, now
+from app.infra.database.scope import OwnedRecord, Scope
 
 # `committed` is internal: the work is stored, but other processes' caches may not show it yet.
 CANCELLABLE = ("queued", "running")
@@ -13,7 +14,7 @@ UNFINISHED = (*CANCELLABLE, "committed")
 PERSON = "person"
 
 
-class JobRecord(Record):
+class JobRecord(OwnedRecord):
     __tablename__ = "jobs"
     holds_personal_data = True
 
@@ -21,7 +22,7 @@ class JobRecord(Record):
     kind: Mapped[str]
     status: Mapped[str] = mapped_column(default="queued", index=True)
     progress: Mapped[float] = mapped_column(default=0.0)
-    # The model that the job is about, which decides the keys that may see it.
+    queue: Mapped[str]
     model: Mapped[str | None] = mapped_column(index=True)
     key_id: Mapped[str]
     arguments: Mapped[dict[str, Any]] = mapped_column(deferred=True)
@@ -31,6 +32,19 @@ class JobRecord(Record):
     created_at: Mapped[datetime] = mapped_column(default=now, index=True)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+    @classmethod
+    def in_reach(cls, scope: Scope) -> ColumnElement[bool]:
+        """A job that is about no model, such as an erasure, is for admins."""
+        reach = super().in_reach(scope)
+        if scope.models is not None:
+            return reach & cls.model.in_(sorted(scope.models))
+        return reach if scope.is_admin else reach & cls.model.is_not(None)
+
+    @property
+    def scope(self) -> Scope:
+        """Its request was checked in the caller's scope, so its work needs no limits."""
+        return Scope(self.workspace, self.owner)
 
 
 class WorkerRecord(Record):

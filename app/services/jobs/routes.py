@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Path, Query, Request
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy import select
 
 from app.infra.web.paging import PageWindow
 from app.infra.web.state import AppDatabase
@@ -18,17 +19,16 @@ JobId = Annotated[str, Path(description="The `id` from the call that started the
 
 
 @router.get("/v1/jobs")
-@requires("train")
+@requires("score")
 def list_jobs(
     database: AppDatabase,
-    caller: CurrentCaller,
     window: PageWindow,
     status: JobStatus | None = None,
     kind: str | None = None,
     model: str | None = None,
 ) -> JobPage:
     """Newest first."""
-    query = service.visible_jobs(caller).order_by(JobRecord.created_at.desc(), JobRecord.id)
+    query = select(JobRecord).order_by(JobRecord.created_at.desc(), JobRecord.id)
     if status is not None:
         stored = [status, "committed"] if status == "running" else [status]
         query = query.where(JobRecord.status.in_(stored))
@@ -41,12 +41,11 @@ def list_jobs(
 
 
 @router.get("/v1/jobs/{id}")
-@requires("train")
+@requires("score")
 async def get_job(
     id: JobId,
     request: Request,
     database: AppDatabase,
-    caller: CurrentCaller,
     wait: Annotated[
         float,
         Query(ge=0, le=3600, description="Seconds to wait for the job to end.", examples=[30]),
@@ -56,7 +55,7 @@ async def get_job(
 
     started_at = time.monotonic()
     while True:
-        record = await run_in_threadpool(database.fetch, service.get_job, id, caller)
+        record = await run_in_threadpool(database.fetch, service.get_job, id)
         job = Job.model_validate(record)
         waited = time.monotonic() - started_at
         if job.status not in UNFINISHED or waited >= wait:
@@ -68,10 +67,10 @@ async def get_job(
 
 
 @router.post("/v1/jobs/{id}/cancel")
-@requires("train")
+@requires("score")
 def cancel_job(id: JobId, database: AppDatabase, caller: CurrentCaller) -> Job:
     """A cancelled job stores nothing. One that has finished answers 409."""
     with database.write() as db:
-        job = service.get_job(db, id, caller)
+        job = service.get_job(db, id)
         service.cancel_job(db, job, by=caller.key_id)
         return Job.model_validate(job)

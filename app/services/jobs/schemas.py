@@ -27,6 +27,7 @@ class Job(View):
     id: str
     kind: str = Field(examples=["training"])
     model: str | None = Field(examples=["maths"])
+    owner: str = Field(description="That of the key which started it.")
     status: Annotated[JobStatus, BeforeValidator(_public_status)] = Field(examples=["succeeded"])
     progress: float = Field(description="From 0 to 1.", examples=[1.0])
     result: Annotated[dict[str, Any] | None, BeforeValidator(worded)] = Field(

@@ -2,34 +2,23 @@
 
 from typing import Literal
 
-from sqlalchemy import Select, and_, or_, select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from app.infra.database.records import now
+from app.infra.database.scope import within
 from app.infra.errors import ConflictError, NotFoundError, ScorecastError
-from app.services.access.callers import Caller
 from app.services.events.service import record_event
 from app.services.jobs.records import CANCELLABLE, PERSON, UNFINISHED, JobRecord
 
 
-def visible_jobs(caller: Caller | None) -> Select[JobRecord]:
-    """A job that is about no model is for admins and the key that started it."""
-    jobs = select(JobRecord)
-    if caller is None or caller.has_role("admin"):
-        return jobs
-    own = and_(JobRecord.model.is_(None), JobRecord.key_id == caller.key_id)
-    if caller.models is None:
-        return jobs.where(or_(own, JobRecord.model.is_not(None)))
-    return jobs.where(or_(own, JobRecord.model.in_(caller.models)))
-
-
-def get_job(db: Session, job_id: str, caller: Caller | None = None) -> JobRecord:
-    if (job := db.scalar(visible_jobs(caller).where(JobRecord.id == job_id))) is None:
+def get_job(db: Session, job_id: str) -> JobRecord:
+    if (job := db.scalar(select(JobRecord).where(JobRecord.id == job_id))) is None:
         raise NotFoundError("job_not_found", job_id=job_id)
     return job
 
 
-def cancel_job(db: Session, job: JobRecord, *, by: str) -> None:
+def cancel_job(db: Session, job: JobRecord, *, by: str | None) -> None:
     """The worker sees the status and kills the child."""
     if job.status in CANCELLABLE:
         _end(db, job, "cancelled", by=by)
@@ -37,10 +26,12 @@ def cancel_job(db: Session, job: JobRecord, *, by: str) -> None:
         raise ConflictError("job_finished")
 
 
-def cancel_jobs_of_model(db: Session, model: str, *, by: str) -> None:
-    jobs = select(JobRecord).where(JobRecord.model == model, JobRecord.status.in_(CANCELLABLE))
-    for job in db.scalars(jobs).all():
+def cancel_jobs(db: Session, *which: ColumnElement[bool], by: str | None) -> int:
+    """Gives how many had yet to end."""
+    jobs = db.scalars(select(JobRecord).where(*which, JobRecord.status.in_(CANCELLABLE))).all()
+    for job in jobs:
         cancel_job(db, job, by=by)
+    return len(jobs)
 
 
 def succeed(db: Session, job: JobRecord) -> None:
@@ -62,8 +53,13 @@ def forget_person(job: JobRecord) -> None:
 
 
 def _end(
-    db: Session, job: JobRecord, status: Literal["succeeded", "failed", "cancelled"], *, by: str
+    db: Session,
+    job: JobRecord,
+    status: Literal["succeeded", "failed", "cancelled"],
+    *,
+    by: str | None,
 ) -> None:
     job.status, job.finished_at = status, now()
     forget_person(job)
-    record_event(db, f"job.{status}", by=by, job=job.id, kind=job.kind, model=job.model)
+    with within(job.scope):
+        record_event(db, f"job.{status}", by=by, job=job.id, kind=job.kind, model=job.model)

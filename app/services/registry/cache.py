@@ -11,7 +11,9 @@ from sqlalchemy.orm import Session
 from app.infra.database import changes
 from app.infra.database.connection import Database
 from app.infra.database.lookups import LookupCache
+from app.infra.database.scope import Scope, current_scope, every_workspace, whole_workspace, within
 from app.infra.errors import InvalidInputError, NotFoundError, ScorecastError
+from app.infra.memory import size_in_use
 from app.infra.settings import MEGABYTE, Settings
 from app.predictors.artifact import Artifact
 from app.predictors.forecasts.forecaster import Forecaster
@@ -19,8 +21,8 @@ from app.predictors.inference.predictor import Predictor
 from app.services.registry import versions
 from app.services.registry.records import VersionRecord
 
-# Python objects around the arrays, so that many tiny models count for something.
-OVERHEAD_BYTES = 64 * 1024
+# What libraries and the allocator keep for each model, out of sight.
+OVERHEAD_BYTES = 32 * 1024
 SWEEP_SECONDS = 5.0
 
 
@@ -30,11 +32,20 @@ class LoadedVersion:
     number: int
     model: Predictor | Forecaster
     size: int
+    rows_owner: str | None
+    names_people: bool
+
+    @property
+    def shows_rows(self) -> bool:
+        """Whether the caller may read the rows that it learned from."""
+        return current_scope.get().sees_rows_of(self.rows_owner)
 
     @property
     def predictor(self) -> Predictor:
         if isinstance(self.model, Forecaster):
             raise InvalidInputError("wrong_task.predict", model=self.name, version=self.number)
+        if self.names_people:
+            versions.check_answers_visible(self.model.task, self.names_people, self.rows_owner)
         return self.model
 
     @property
@@ -57,7 +68,8 @@ class ModelCache:
         self._sweeper: asyncio.Task[None] | None = None
 
     async def get(self, name: str, reference: str) -> LoadedVersion:
-        version_id, number = await self._lookups.get(_resolve, name, reference)
+        place = current_scope.get().workspace, name, reference
+        version_id, number = await self._lookups.get(_resolve, *place)
         if (loaded := self._loaded.get(version_id)) is not None:
             self._loaded.move_to_end(version_id)
             return loaded
@@ -69,7 +81,7 @@ class ModelCache:
         except NotFoundError:
             # An erasure moves an alias and deletes its version at once; the look-up is catching up.
             await asyncio.sleep(changes.TRUST_SECONDS)
-            if await self._lookups.get(_resolve, name, reference) == (version_id, number):
+            if await self._lookups.get(_resolve, *place) == (version_id, number):
                 raise
             return await self.get(name, reference)
 
@@ -95,16 +107,21 @@ class ModelCache:
                 self._size -= sum(self._loaded.pop(id).size for id in deleted & set(self._loaded))
 
     def _stored_ids(self) -> set[str]:
-        with self._database.read() as db:
+        with every_workspace(), self._database.read() as db:
             return set(db.scalars(select(VersionRecord.id)))
 
     def _load(self, name: str, number: int) -> LoadedVersion:
-        data = self._database.fetch(versions.read_artifact, name, number)
+        # It is loaded for everyone, whoever asked first.
+        with whole_workspace(), self._database.read() as db:
+            version = versions.get_version(db, name, number)
+            data = versions.read_artifact(db, name, number)
         artifact = Artifact.from_bytes(data)
-        kind = Forecaster if artifact.kind == "forecast" else Predictor
-        return LoadedVersion(name, number, kind.from_artifact(artifact), len(data) + OVERHEAD_BYTES)
+        model = (Forecaster if artifact.kind == "forecast" else Predictor).from_artifact(artifact)
+        size = size_in_use(model) + OVERHEAD_BYTES
+        return LoadedVersion(name, number, model, size, version.rows_owner, version.names_people)
 
 
-def _resolve(db: Session, name: str, reference: str) -> tuple[str, int]:
-    version = versions.get_version(db, name, reference)
+def _resolve(db: Session, workspace: str | None, name: str, reference: str) -> tuple[str, int]:
+    with within(Scope(workspace)):
+        version = versions.get_version(db, name, reference)
     return version.id, version.number

@@ -1,11 +1,12 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey, ForeignKeyConstraint, UniqueConstraint
+from sqlalchemy import ColumnElement, ForeignKey, ForeignKeyConstraint, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.infra.database.blobs import BlobRecord
-from app.infra.database.records import JsonWithMessages, Record, new_id, now
+from app.infra.database.records import JsonWithMessages, new_id, now
+from app.infra.database.scope import Scope, WorkspaceRecord
 
 # The names of a version's blobs.
 ARTIFACT = "artifact"
@@ -13,28 +14,36 @@ HELD_OUT = "held_out"
 CURVES = "curves"
 
 
-class ModelRecord(Record):
+class ModelRecord(WorkspaceRecord):
     """Outlives its versions, so that a number is never used again. Users see it only with some."""
 
     __tablename__ = "models"
     holds_personal_data = False
 
+    workspace: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     last_number: Mapped[int]
 
 
-class VersionRecord(Record):
+class VersionRecord(WorkspaceRecord):
     __tablename__ = "versions"
     holds_personal_data = True
-    __table_args__ = (UniqueConstraint("model", "number"),)
+    __table_args__ = (
+        UniqueConstraint("workspace", "model", "number"),
+        ForeignKeyConstraint(["workspace", "model"], ["models.workspace", "models.name"]),
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
-    model: Mapped[str] = mapped_column(ForeignKey("models.name"))
+    model: Mapped[str]
     number: Mapped[int]
     created_at: Mapped[datetime] = mapped_column(default=now)
     job_id: Mapped[str]
     task: Mapped[str]
     target: Mapped[str]
+    # Whose rows it learned from. None if they were several owners'.
+    rows_owner: Mapped[str | None]
+    # Its classes, or the ids of its series, are people's names or numbers.
+    names_people: Mapped[bool]
     artifact_sha256: Mapped[str]
     artifact_bytes: Mapped[int]
     # The training request, from which the version can be trained again.
@@ -42,6 +51,11 @@ class VersionRecord(Record):
     report: Mapped[dict[str, Any]] = mapped_column(
         JsonWithMessages, deferred=True, deferred_group="documents"
     )
+
+    @classmethod
+    def in_reach(cls, scope: Scope) -> ColumnElement[bool]:
+        reach = super().in_reach(scope)
+        return reach if scope.models is None else reach & cls.model.in_(sorted(scope.models))
 
     @property
     def dataset_ids(self) -> list[str]:
@@ -57,15 +71,21 @@ class VersionBlobRecord(BlobRecord):
     owner: Mapped[str] = mapped_column(ForeignKey("versions.id", ondelete="CASCADE"))
 
 
-class AliasRecord(Record):
+class AliasRecord(WorkspaceRecord):
     __tablename__ = "aliases"
     holds_personal_data = False
     __table_args__ = (
-        ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.number"]),
+        ForeignKeyConstraint(
+            ["workspace", "model", "version"],
+            ["versions.workspace", "versions.model", "versions.number"],
+        ),
     )
 
+    workspace: Mapped[str] = mapped_column(primary_key=True)
     model: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[int]
     # Where it pointed before, oldest first.
     earlier_versions: Mapped[list[int]]
+    # Where a rollback would have led, had an erasure not deleted that version.
+    erased_version: Mapped[int | None]

@@ -8,6 +8,7 @@ from app.infra.web.bodies import download, file_response
 from app.infra.web.paging import PageWindow
 from app.infra.web.state import AppDatabase
 from app.services.access.guard import CurrentCaller, guarded_router, requires
+from app.services.access.idempotency import CurrentIdempotency
 from app.services.events.service import record_event
 from app.services.registry import aliases, versions, views
 from app.services.registry.records import VersionRecord
@@ -38,11 +39,9 @@ AliasInPath = Annotated[
 
 @router.get("/v1/models")
 @requires("predict")
-def list_models(database: AppDatabase, caller: CurrentCaller, window: PageWindow) -> ModelPage:
+def list_models(database: AppDatabase, window: PageWindow) -> ModelPage:
     """By name."""
     query = select(VersionRecord.model).distinct().order_by(VersionRecord.model)
-    if caller.models is not None:
-        query = query.where(VersionRecord.model.in_(caller.models))
     with database.read() as db:
         names, total = window.of(db, query)
         return ModelPage(items=views.describe_models(db, names), total=total)
@@ -139,12 +138,18 @@ def set_alias(
 @router.post("/v1/models/{name}/aliases/{alias}/rollback")
 @requires("train")
 def roll_back_alias(
-    name: ModelInPath, alias: AliasInPath, database: AppDatabase, caller: CurrentCaller
+    name: ModelInPath,
+    alias: AliasInPath,
+    database: AppDatabase,
+    caller: CurrentCaller,
+    idempotency: CurrentIdempotency,
 ) -> Alias:
     """Undoes the alias's last move. Call it again to go further back."""
     with database.write() as db:
         record = aliases.get_alias(db, name, alias)
-        aliases.roll_back(db, record, by=caller.key_id)
+        if idempotency.earlier_resource(db) is None:
+            aliases.roll_back(db, record, by=caller.key_id)
+            idempotency.remember(db, alias)
         return views.describe_alias(record)
 
 

@@ -11,12 +11,14 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.infra.database import changes
-from app.infra.errors import ConflictError, NotFoundError, UnavailableError
+from app.infra.database.connection import leave_no_copy
+from app.infra.database.scope import current_scope, whole_workspace
+from app.infra.errors import ConflictError, ForbiddenError, NotFoundError, UnavailableError
 from app.services.datasets.records import LineageRecord
 from app.services.datasets.service import get_dataset
 from app.services.events.service import record_event
 from app.services.jobs.records import JobRecord
-from app.services.jobs.service import cancel_jobs_of_model
+from app.services.jobs.service import cancel_jobs
 from app.services.registry.records import (
     ARTIFACT,
     CURVES,
@@ -40,7 +42,7 @@ class VersionContent:
 def add_version(
     db: Session, name: str, content: VersionContent, *, request: dict[str, Any], job: JobRecord
 ) -> VersionRecord:
-    model = db.get(ModelRecord, name) or ModelRecord(name=name, last_number=0)
+    model = find_model(db, name) or ModelRecord(name=name, last_number=0)
     model.last_number += 1
     db.add(model)
     db.flush()
@@ -50,13 +52,14 @@ def add_version(
         job_id=job.id,
         task=content.report["task"],
         target=content.report["target"],
+        names_people=content.report["names_people"],
         artifact_sha256=hashlib.sha256(content.blobs[ARTIFACT]).hexdigest(),
         artifact_bytes=len(content.blobs[ARTIFACT]),
         request=request,
         report=content.report,
     )
-    for dataset_id in version.dataset_ids:
-        get_dataset(db, dataset_id)
+    owners = {get_dataset(db, dataset_id).owner for dataset_id in version.dataset_ids}
+    version.rows_owner = owners.pop() if len(owners) == 1 else None
     db.add(version)
     db.flush()
     for blob_name, data in content.blobs.items():
@@ -67,6 +70,10 @@ def add_version(
     )
     record_event(db, "version.created", by=job.key_id, model=name, version=version.number)
     return version
+
+
+def find_model(db: Session, name: str) -> ModelRecord | None:
+    return db.scalar(select(ModelRecord).filter_by(name=name))
 
 
 def model_exists(db: Session, name: str) -> bool:
@@ -93,7 +100,14 @@ def get_version(db: Session, name: str, reference: int | str) -> VersionRecord:
     if version is None:
         check_model_exists(db, name)
         raise NotFoundError("version_not_found", model=name, reference=reference)
+    check_answers_visible(version.task, version.names_people, version.rows_owner)
     return version
+
+
+def check_answers_visible(task: str, names_people: bool, rows_owner: str | None) -> None:
+    """Every answer of a classifier lists its classes, so there is no hiding those."""
+    if names_people and task != "forecast" and not current_scope.get().sees_rows_of(rows_owner):
+        raise ForbiddenError("rows_not_allowed.classes")
 
 
 def read_artifact(db: Session, name: str, number: int) -> bytes:
@@ -115,14 +129,17 @@ def delete_version(db: Session, version: VersionRecord, *, by: str) -> None:
         raise ConflictError("version_in_use", version=version.number, aliases=aliases)
     db.delete(version)
     changes.announce(db)
+    leave_no_copy(db)
     record_event(db, "version.deleted", by=by, model=version.model, version=version.number)
 
 
 def delete_model(db: Session, name: str, *, by: str) -> None:
-    check_model_exists(db, name)
-    # A training that finished afterwards would bring the model back.
-    cancel_jobs_of_model(db, name, by=by)
+    # A training that finished afterwards would bring the model back, or be its first.
+    with whole_workspace():
+        if not cancel_jobs(db, JobRecord.model == name, by=by):
+            check_model_exists(db, name)
     db.execute(delete(AliasRecord).where(AliasRecord.model == name))
     db.execute(delete(VersionRecord).where(VersionRecord.model == name))
     changes.announce(db)
+    leave_no_copy(db)
     record_event(db, "model.deleted", by=by, model=name)

@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.services.registry.aliases import PRODUCTION
+from app.services.registry.disclosure import visible_report, visible_request
 from app.services.registry.records import AliasRecord, VersionRecord
 from app.services.registry.schemas import Alias, ForecastVersion, Model, PredictorVersion, Version
 
@@ -46,14 +47,14 @@ def describe_versions(db: Session, name: str, versions: Sequence[VersionRecord])
         (ForecastVersion if version.task == "forecast" else PredictorVersion).model_validate(
             {
                 "seed": version.request.get("seed", 0),
-                **version.report,
+                **visible_report(version),
                 "model": name,
                 "version": version.number,
                 "aliases": [alias.name for alias in aliases if alias.version == version.number],
                 "created_at": version.created_at,
                 "dataset": version.request["dataset"],
                 "job": version.job_id,
-                "request": version.request,
+                "request": visible_request(version),
                 "artifact_sha256": version.artifact_sha256,
                 "artifact_bytes": version.artifact_bytes,
             }

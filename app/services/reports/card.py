@@ -47,7 +47,7 @@ def write_card(version: Version, plots: Mapping[PlotName, str]) -> str:
         tag("header", tag("p", phrase("card.heading"), css="quiet"), tag("h1", title)),
         _result(summary),
         _metrics(version, summary),
-        _figures(plots),
+        _figures(plots, is_of_people=version.task != "forecast" or version.names_people),
         *details,
         section("card.limits", bullets(map(phrase, limits))),
         notes if summary.notes else "",
@@ -83,12 +83,12 @@ def _metrics(version: Version, summary: Summary) -> Markup:
     )
 
 
-def _figures(plots: Mapping[PlotName, str]) -> Markup:
+def _figures(plots: Mapping[PlotName, str], *, is_of_people: bool) -> Markup:
     def shown(name: PlotName) -> Markup:
         caption = tag("figcaption", tag("strong", title_of(name)), tag("small", caption_of(name)))
         return tag("figure", caption, Markup(plots[name]))
 
-    has_rows = any(PLOTS[name].shows_rows for name in plots)
+    has_rows = is_of_people and any(PLOTS[name].shows_rows for name in plots)
     warning = phrase("card.shows_rows")
     return section(
         "card.plots",
@@ -123,8 +123,8 @@ def _data(version: PredictorVersion) -> Markup:
 
 
 def _values_seen(feature: Feature) -> str:
-    if feature.levels:
-        return _listed(feature.levels)
+    if feature.type == "category":
+        return _listed(feature.levels) or phrase("fact.hidden")
     numbers = [number(bound, 6) for bound in feature.bounds]
     low, high = feature.span if isinstance(feature, DateFeature) else numbers
     return phrase("list.span", low=low, high=high)

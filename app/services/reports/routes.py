@@ -4,10 +4,10 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import Path, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
 from app.engine.forecast.params import MAX_HORIZON
 from app.infra.web.bodies import file_response
+from app.infra.web.lines import Line
 from app.infra.web.state import AppDatabase, AppSettings
 from app.services.access.guard import CurrentCaller, guarded_router, requires
 from app.services.registry.schemas import ModelInPath, VersionInPath
@@ -59,13 +59,16 @@ async def get_card(
     ] = False,
 ) -> Response:
     """One printable file: data, method, metrics, plots, subgroups, exclusions and limits."""
-    if rows:
-        caller.authorise_role("train")
 
     def draw() -> str:
         with database.read() as db:
             (subject,) = service.find_subjects(db, name, version, None)
-            plots = plots_of(subject, with_rows=rows)
+            if rows:
+                service.authorise_rows(caller, [subject])
+            # A school's own history belongs on its forecast's card.
+            is_totals = subject.version.task == "forecast" and not subject.version.names_people
+            with_rows = rows or (is_totals and service.may_see_rows(caller, [subject]))
+            plots = plots_of(subject, with_rows=with_rows)
             subject = service.with_blobs(db, subject, plots)
         return service.in_child(settings, service.draw_card, plots, subject)
 
@@ -84,7 +87,7 @@ def list_plots(
     """The plots that the version has and the key may see."""
     with database.read() as db:
         subjects = service.find_subjects(db, name, version, against)
-    plots = plots_of(*subjects, with_rows=caller.has_role("train"))
+    plots = plots_of(*subjects, with_rows=service.may_see_rows(caller, subjects))
     items = [
         Plot(
             name=plot,
@@ -114,12 +117,12 @@ async def get_plot(
     ] = DEFAULT_HORIZON,
 ) -> Response:
     """One plot as SVG. Those that show single rows need the role `train`."""
-    if PLOTS[plot].shows_rows:
-        caller.authorise_role("train")
 
     def draw() -> str:
         with database.read() as db:
             found = service.find_subjects(db, name, version, against)
+            if PLOTS[plot].shows_rows:
+                service.authorise_rows(caller, found)
             service.require_plot(plot, found)
             loaded = [service.with_blobs(db, subject, [plot]) for subject in found]
         subjects = [replace(subject, series=series, horizon=horizon) for subject in loaded]
@@ -137,6 +140,5 @@ async def plot_series_forecast(request: Request, settings: AppSettings) -> Respo
 
 
 async def _in_turn(request: Request, draw: Callable[[], str], media_type: str) -> Response:
-    """A call waits here, where it holds no thread, no blob and no child."""
-    async with request.app.state.plotters:
-        return Response(await run_in_threadpool(draw), media_type=media_type, headers=HEADERS)
+    plotters: Line = request.app.state.plotters
+    return Response(await plotters.run(request, draw), media_type=media_type, headers=HEADERS)

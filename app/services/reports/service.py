@@ -6,11 +6,13 @@ from dataclasses import replace
 from sqlalchemy.orm import Session
 
 from app.infra import child_process
-from app.infra.errors import InvalidInputError, NotFoundError
+from app.infra.errors import ForbiddenError, InvalidInputError, NotFoundError
 from app.infra.messages.message import Message
 from app.infra.settings import Settings
 from app.infra.web.bodies import decode
+from app.services.access.callers import Caller
 from app.services.registry import versions, views
+from app.services.registry.disclosure import sees_rows
 from app.services.registry.questions import Question
 from app.services.registry.records import ARTIFACT, VersionBlobRecord
 from app.services.registry.schemas import Version
@@ -34,6 +36,16 @@ def find_subjects(db: Session, name: str, version: str, against: str | None) -> 
     return [first, second]
 
 
+def may_see_rows(caller: Caller, subjects: Sequence[PlotData]) -> bool:
+    return caller.has_role("train") and all(subject.rows_visible for subject in subjects)
+
+
+def authorise_rows(caller: Caller, subjects: Sequence[PlotData]) -> None:
+    caller.authorise_role("train")
+    if not may_see_rows(caller, subjects):
+        raise ForbiddenError("rows_not_allowed")
+
+
 def require_plot(plot: PlotName, subjects: Sequence[PlotData]) -> None:
     if plot not in (available := plots_of(*subjects, with_rows=True)):
         raise NotFoundError("plot_not_found", plot=plot, available=available)
@@ -55,7 +67,7 @@ def with_blobs(db: Session, subject: PlotData, plots: Sequence[PlotName]) -> Plo
 def _find_subject(db: Session, name: str, reference: str) -> PlotData:
     record = versions.get_version(db, name, reference)
     curves = versions.read_curves(db, record)
-    return PlotData(views.describe_versions(db, name, [record])[0], curves)
+    return PlotData(views.describe_versions(db, name, [record])[0], curves, rows_visible=sees_rows(record))
 
 
 def _are_comparable(*pair: Version) -> bool:

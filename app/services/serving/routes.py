@@ -21,5 +21,5 @@ async def predict(
     body = await read_body(request)
     loaded = await state.models.get(name, version)
     return await offloading.PREDICTIONS.answer(
-        lambda: PredictionCall(loaded, body, state.settings), len(body)
+        request, lambda: PredictionCall(loaded, body, state.settings), len(body)
     )

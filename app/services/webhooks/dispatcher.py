@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from app.infra.database import changes
 from app.infra.database.connection import Database
 from app.infra.database.outages import retry_through_outage
+from app.infra.database.scope import every_workspace
 from app.infra.settings import Settings
 from app.services.jobs.queue import dbos_client, register_workflow
 from app.services.webhooks import fanout, service
@@ -56,7 +57,8 @@ class Dispatcher:
         # An event goes out a pause after it was first seen. By then no cache predates it.
         while not self._stopped.wait(changes.TRUST_SECONDS):
             try:
-                seen = self._dispatch(seen)
+                with every_workspace():
+                    seen = self._dispatch(seen)
             except Exception as error:
                 logger.warning("Webhooks are held up: %s", error)
                 self._stopped.wait(10 * changes.TRUST_SECONDS)
@@ -76,7 +78,8 @@ class Dispatcher:
         self._sending.add(threading.current_thread())
         try:
             if not self._stopped.is_set():
-                self._attempt(delivery_id, earlier_attempts)
+                with every_workspace():
+                    self._attempt(delivery_id, earlier_attempts)
                 return
         finally:
             self._sending.discard(threading.current_thread())

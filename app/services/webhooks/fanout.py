@@ -27,6 +27,7 @@ def fan_out(db: Session, outbox: Outbox, event_id: int) -> None:
     for webhook in lagging_webhooks(db, event_id):
         wanted = select(EventRecord).where(
             EventRecord.id.between(webhook.last_event_id + 1, event_id),
+            EventRecord.workspace == webhook.workspace,
             EventRecord.type.in_(webhook.events),
         )
         if webhook.models is not None:

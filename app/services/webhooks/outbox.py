@@ -86,6 +86,11 @@ class Outbox:
             delivery.next_attempt_at = None
             _trim_log(db, delivery.webhook_id)
 
+    def queue_pending(self, db: Session) -> None:
+        """For a database whose queue is new."""
+        for delivery in db.scalars(select(DeliveryRecord).filter_by(status="pending")).all():
+            self._queue_attempt(db, delivery, 0)
+
     def _queue_attempt(
         self, db: Session, delivery: DeliveryRecord, pause: float, priority: int | None = None
     ) -> None:

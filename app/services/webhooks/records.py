@@ -5,9 +5,10 @@ from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.infra.database.records import JsonWithMessages, Record, new_id, now
+from app.infra.database.scope import WorkspaceRecord
 
 
-class WebhookRecord(Record):
+class WebhookRecord(WorkspaceRecord):
     __tablename__ = "webhooks"
     holds_personal_data = False
 

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated
 
 from fastapi import Path
@@ -7,6 +8,7 @@ from app.infra.database.records import now
 from app.infra.web.paging import PageWindow
 from app.infra.web.state import AppDatabase, AppSettings
 from app.services.access.guard import CurrentCaller, guarded_router, requires
+from app.services.access.idempotency import CurrentIdempotency
 from app.services.events.service import record_event
 from app.services.webhooks import service
 from app.services.webhooks.outbox import Outbox, deliveries_of, get_delivery
@@ -32,11 +34,17 @@ DeliveryId = Annotated[str, Path(description="The delivery's `id`, from the log.
 @router.post("/v1/webhooks", status_code=201)
 @requires("admin")
 def create_webhook(
-    body: WebhookRequest, database: AppDatabase, settings: AppSettings, caller: CurrentCaller
+    body: WebhookRequest,
+    database: AppDatabase,
+    settings: AppSettings,
+    caller: CurrentCaller,
+    idempotency: CurrentIdempotency,
 ) -> WebhookWithSecret:
     """Events from now on are posted to `url`. Keep the `secret`: it verifies their signatures."""
     with database.write() as db:
-        return service.create_webhook(db, body, settings, by=caller.key_id)
+        create = partial(service.create_webhook, db, body, settings, by=caller.key_id)
+        id = idempotency.of(body.model_dump(mode="json")).once(db, create)
+        return service.with_secret(service.get_webhook(db, id), settings)
 
 
 @router.get("/v1/webhooks")
@@ -83,22 +91,36 @@ def delete_webhook(id: WebhookId, database: AppDatabase, caller: CurrentCaller) 
 @router.post("/v1/webhooks/{id}/secret")
 @requires("admin")
 def replace_webhook_secret(
-    id: WebhookId, database: AppDatabase, settings: AppSettings, caller: CurrentCaller
+    id: WebhookId,
+    database: AppDatabase,
+    settings: AppSettings,
+    caller: CurrentCaller,
+    idempotency: CurrentIdempotency,
 ) -> WebhookWithSecret:
     """Every attempt from now on is signed with the new secret."""
     with database.write() as db:
-        return service.replace_secret(db, service.get_webhook(db, id), settings, by=caller.key_id)
+        webhook = service.get_webhook(db, id)
+        idempotency.once(
+            db, lambda: service.replace_secret(db, webhook, settings, by=caller.key_id)
+        )
+        return service.with_secret(webhook, settings)
 
 
 @router.post("/v1/webhooks/{id}/ping", status_code=202)
 @requires("admin")
-def ping_webhook(id: WebhookId, database: AppDatabase, caller: CurrentCaller) -> Delivery:
+def ping_webhook(
+    id: WebhookId, database: AppDatabase, caller: CurrentCaller, idempotency: CurrentIdempotency
+) -> Delivery:
     """Queue a test message of the type `ping`. The log shows how it went."""
     message = WebhookMessage(type="ping", timestamp=now(), data={"webhook": id})
     with database.write() as db:
-        delivery = Outbox(database).add(db, service.get_webhook(db, id), message)
-        record_event(db, "webhook.pinged", by=caller.key_id, webhook=id)
-        return Delivery.model_validate(delivery)
+        webhook = service.get_webhook(db, id)
+
+        def ping() -> str:
+            record_event(db, "webhook.pinged", by=caller.key_id, webhook=id)
+            return Outbox(database).add(db, webhook, message).id
+
+        return Delivery.model_validate(get_delivery(db, webhook, idempotency.once(db, ping)))
 
 
 @router.get("/v1/webhooks/{id}/deliveries")
@@ -118,12 +140,19 @@ def list_deliveries(
 @router.post("/v1/webhooks/{id}/deliveries/{delivery}/redeliver", status_code=202)
 @requires("admin")
 def redeliver(
-    id: WebhookId, delivery: DeliveryId, database: AppDatabase, caller: CurrentCaller
+    id: WebhookId,
+    delivery: DeliveryId,
+    database: AppDatabase,
+    caller: CurrentCaller,
+    idempotency: CurrentIdempotency,
 ) -> Delivery:
     """Queue the same message, with the same `webhook-id`, as a new delivery."""
     with database.write() as db:
         webhook = service.get_webhook(db, id)
-        earlier = Delivery.model_validate(get_delivery(db, webhook, delivery))
-        again = Outbox(database).add(db, webhook, earlier.payload, earlier.message_id)
-        record_event(db, "webhook.redelivered", by=caller.key_id, webhook=id, delivery=delivery)
-        return Delivery.model_validate(again)
+
+        def send_again() -> str:
+            earlier = Delivery.model_validate(get_delivery(db, webhook, delivery))
+            record_event(db, "webhook.redelivered", by=caller.key_id, webhook=id, delivery=delivery)
+            return Outbox(database).add(db, webhook, earlier.payload, earlier.message_id).id
+
+        return Delivery.model_validate(get_delivery(db, webhook, idempotency.once(db, send_again)))

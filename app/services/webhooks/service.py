@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.infra import encryption
+from app.infra.database.scope import Scope, every_workspace, within
 from app.infra.errors import ConflictError, NotFoundError
 from app.infra.outbound import check_url
 from app.infra.settings import Settings
@@ -27,19 +28,18 @@ def get_webhook(db: Session, webhook_id: str) -> WebhookRecord:
 
 
 def newest_event_id(db: Session) -> int:
-    return db.scalar(select(func.max(EventRecord.id))) or 0
+    with every_workspace():
+        return db.scalar(select(func.max(EventRecord.id))) or 0
 
 
-def create_webhook(
-    db: Session, request: WebhookRequest, settings: Settings, *, by: str
-) -> WebhookWithSecret:
+def create_webhook(db: Session, request: WebhookRequest, settings: Settings, *, by: str) -> str:
     check_url(request.url, settings)
     if db.scalars(select(func.count(WebhookRecord.id))).one() >= MAX_WEBHOOKS:
         raise ConflictError("too_many_webhooks", most=MAX_WEBHOOKS)
     webhook = WebhookRecord(**request.model_dump(), last_event_id=newest_event_id(db))
-    shown = _give_secret(db, webhook, settings)
+    _give_secret(db, webhook, settings)
     _record(db, "webhook.created", webhook, by=by)
-    return shown
+    return webhook.id
 
 
 def change_webhook(
@@ -55,11 +55,15 @@ def change_webhook(
     _record(db, "webhook.changed", webhook, by=by)
 
 
-def replace_secret(
-    db: Session, webhook: WebhookRecord, settings: Settings, *, by: str
-) -> WebhookWithSecret:
+def replace_secret(db: Session, webhook: WebhookRecord, settings: Settings, *, by: str) -> str:
     _record(db, "webhook.secret_replaced", webhook, by=by)
-    return _give_secret(db, webhook, settings)
+    _give_secret(db, webhook, settings)
+    return webhook.id
+
+
+def with_secret(webhook: WebhookRecord, settings: Settings) -> WebhookWithSecret:
+    secret = encryption.decrypt(webhook.encrypted_secret, settings)
+    return WebhookWithSecret(**Webhook.model_validate(webhook).model_dump(), secret=secret)
 
 
 def disable_webhook(db: Session, webhook: WebhookRecord) -> None:
@@ -72,14 +76,14 @@ def delete_webhook(db: Session, webhook: WebhookRecord, *, by: str) -> None:
     _record(db, "webhook.deleted", webhook, by=by)
 
 
-def _give_secret(db: Session, webhook: WebhookRecord, settings: Settings) -> WebhookWithSecret:
+def _give_secret(db: Session, webhook: WebhookRecord, settings: Settings) -> None:
     secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
     webhook.encrypted_secret = encryption.encrypt(secret, settings)
     db.add(webhook)
     db.flush()
-    return WebhookWithSecret(**Webhook.model_validate(webhook).model_dump(), secret=secret)
 
 
 def _record(db: Session, type: str, webhook: WebhookRecord, *, by: str | None) -> None:
-    # The rest of a URL may hold a token.
-    record_event(db, type, by=by, webhook=webhook.id, host=httpx.URL(webhook.url).host)
+    with within(Scope(webhook.workspace)):
+        # The rest of a URL may hold a token.
+        record_event(db, type, by=by, webhook=webhook.id, host=httpx.URL(webhook.url).host)

@@ -15,6 +15,7 @@ from app.infra.messages.message import (
     as_cells,
     from_stored,
     to_stored,
+    with_cells_hidden,
     without_cells,
 )
 from app.infra.messages.wording import Audience, choose_language, word
@@ -74,7 +75,7 @@ def test_the_language_is_the_best_that_the_catalogue_has(polish, header, languag
 
 def test_a_reader_may_be_shown_a_message_without_its_cells():
     assert word(LONE).startswith("The class \"Ana's remark\" of 'result' has")
-    assert word(LONE, Audience(sees_cells=False)).startswith("The class [hidden] of 'result' has")
+    assert word(with_cells_hidden(LONE)).startswith("The class [hidden] of 'result' has")
     assert "Ana" not in repr(LONE)
 
 

@@ -64,7 +64,7 @@ def test_a_key_limited_to_models_sees_nothing_of_the_others(api, students, model
     problem(limited.send_rows(model), 403, "model_not_allowed")
     problem(limited.send_training(dataset, model=model), 403, "model_not_allowed")
     problem(limited.get(f"/v1/jobs/{other_job}"), 404)
-    problem(limited.delete(f"/v1/datasets/{students}"), 403)
+    problem(limited.delete(f"/v1/datasets/{students}"), 404)
     problem(api.post("/v1/keys", json={"name": "a", "role": "admin", "models": [own]}), 422)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 
 import pytest
 from sqlalchemy import text
@@ -52,7 +53,7 @@ def api(shared):
 @pytest.fixture
 def run(api, monkeypatch):
     """Runs a job that has been sent, with `meanwhile` before its first outcome is stored."""
-    monkeypatch.setattr(child_process, "run", lambda _, function, *inputs, watch: function(*inputs))
+    monkeypatch.setattr(child_process, "run", lambda _, function, *inputs, **_options: function(*inputs))
     database, settings = api.deployment.database(), Settings(**api.deployment.settings)
 
     def run_job(response, meanwhile=None):
@@ -160,7 +161,12 @@ def test_a_call_that_resolved_the_alias_just_before_the_erasure_gets_the_new_ver
     cache = Overtaken(database, LookupCache(database), Settings())
     # In a thread, since a browser test may have left this one an event loop.
     with ThreadPoolExecutor() as pool:
-        assert pool.submit(asyncio.run, cache.get(model, "production")).result().number == 2
+        assert (
+            pool.submit(copy_context().run, asyncio.run, cache.get(model, "production"))
+            .result()
+            .number
+            == 2
+        )
 
 
 def test_a_copy_of_rows_that_were_read_before_the_erasure_is_refused(api, run):
@@ -172,12 +178,18 @@ def test_a_copy_of_rows_that_were_read_before_the_erasure_is_refused(api, run):
 
     with pytest.raises(OutdatedError):
         store_once(
-            database, IdempotentRequest("key", None, ""), lambda: ("copy", table), sources=sources
+            database,
+            Settings(),
+            IdempotentRequest("key", None, "", b""),
+            lambda: ("copy", table),
+            sources=sources,
         )
 
 
 @pytest.mark.parametrize("error", [InvalidInputError("time_limit", **vars(LIMITS)), TracedError()])
-def test_a_retraining_that_breaks_does_not_stop_the_erasure(api, run, monkeypatch, error):
+def test_a_retraining_that_breaks_stops_the_erasure_unless_that_is_accepted(
+    api, run, monkeypatch, error
+):
     def fit(inputs, progress):
         raise error
 
@@ -185,8 +197,10 @@ def test_a_retraining_that_breaks_does_not_stop_the_erasure(api, run, monkeypatc
     run(api.send_training(api.upload(rows)))
     monkeypatch.setattr(retraining, "fit_version", fit)
 
-    job = run(send_erasure(api, rows[0]["student_id"]))
+    stopped = run(send_erasure(api, rows[0]["student_id"]))
+    job = run(send_erasure(api, rows[0]["student_id"], accept_alias_loss=True))
 
+    assert stopped["error"]["code"] == "aliases_lost"
     assert outcomes(job["result"]) == [(1, "not_retrained", None)]
 
 

@@ -10,7 +10,8 @@ import pytest
 from sqlalchemy import select
 
 from app.services.access.records import IdempotencyRecord
-from tests.deployment import SLOW, eventually, ok, problem, sqlite_only, unique
+from tests.deployment import eventually, ok, problem, sqlite_only, unique
+from tests.faults.havoc import fork_servers, frozen
 from tests.services.erasure.people import (
     ROW,
     codes,
@@ -74,7 +75,9 @@ def test_a_person_goes_from_rows_results_models_and_files(api, backend):
 
     assert ok(api.get(f"/v1/models/{model}"))["aliases"] == {"production": 3, "staging": 3}
     problem(api.send_rows(model, [ROW], version=2), 404, "version_not_found")
-    problem(api.post(f"/v1/models/{model}/aliases/production/rollback"), 409)
+    why = problem(api.post(f"/v1/models/{model}/aliases/production/rollback"), 409)
+    assert "an erasure deleted version 1" in why
+    assert "rollback_lost" in codes(planned) & codes(report)
     never_had = api.train(api.upload(rest), id_column="student_id", seed=3)["model"]
     assert api.predict(model, [ROW])["predictions"] == api.predict(never_had, [ROW])["predictions"]
     (event,) = ok(api.get("/v1/audit", params={"type": "dataset.erased", "dataset": other}))[
@@ -96,7 +99,6 @@ def test_a_series_goes_from_a_forecast_and_from_the_error_that_named_it(api):
     model = api.train(dataset, **settings)["model"]
     faulty = api.upload([*rows, rows[0]])
     failed = api.finish(api.send_training(faulty, **settings))
-    ok(api.delete(f"/v1/datasets/{faulty}"), 204)
     assert {"datasets", "jobs", "versions", "version_blobs"} <= tables_with(api, person)
 
     assert outcomes(erase(api, person)) == [(1, "retrained", 2)]
@@ -161,13 +163,20 @@ def test_retraining_needs_no_column_that_a_deleted_for_dataset_lacked(api, featu
 
 
 @sqlite_only
-def test_erasure_wins_over_a_model_that_cant_be_retrained(api):
+def test_an_alias_is_left_without_a_model_only_if_that_is_accepted(api):
     rows = cohort()
     for row in rows[2:]:
         row["student_id"] = rows[2]["student_id"]
-    model = api.train(api.upload(rows), features=["homework", "midterm"])["model"]
+    dataset, person = api.upload(rows), rows[2]["student_id"]
+    model = api.train(dataset, features=["homework", "midterm"])["model"]
 
-    report = erase(api, rows[2]["student_id"])
+    assert "aliases_lost" in codes(erase(api, person, dry_run=True))
+    error = api.finish(send_erasure(api, person))["error"]
+    assert error["code"] == "aliases_lost"
+    assert model in error["detail"] and "`accept_alias_loss`" in error["detail"]
+    assert (rows_of(api, dataset), api.predict(model, [ROW])["version"]) == (rows, 1)
+
+    report = erase(api, person, accept_alias_loss=True)
 
     assert outcomes(report) == [(1, "not_retrained", None)]
     assert "rows" in report["versions"][0]["reason"]
@@ -236,22 +245,33 @@ def test_it_succeeds_only_once_a_reader_has_let_the_log_be_emptied(api):
 
 @sqlite_only
 def test_a_cancelled_erasure_keeps_neither_the_id_nor_a_plain_digest_of_it(api):
-    person, dataset, token = new_id(), api.upload(cohort()), {"Idempotency-Key": unique()}
-    slow = [ok(api.send_training(dataset, **SLOW), 202) for _ in range(4)]
-    job = ok(send_erasure(api, person, headers=token), 202)
-    assert (tables_with(api, person), bool(files_with(api, person))) == ({"jobs"}, True)
+    person, token = new_id(), {"Idempotency-Key": unique()}
+    api.upload(cohort())
+    [forks] = fork_servers(api.process)
+    with frozen(forks):
+        job = ok(send_erasure(api, person, headers=token), 202)
+        assert (tables_with(api, person), bool(files_with(api, person))) == ({"jobs"}, True)
 
-    for each in (job, *slow[::-1]):
-        ok(api.post(f"/v1/jobs/{each['id']}/cancel"))
+        ok(api.post(f"/v1/jobs/{job['id']}/cancel"))
 
     assert tables_with(api, person) == set()
     eventually(lambda: not files_with(api, person))
     assert ok(send_erasure(api, person, headers=token), 202)["id"] == job["id"]
     problem(send_erasure(api, new_id(), headers=token), 422, "idempotency_key_reused")
-    body = {"person": person, "columns": ["student_id"], "dry_run": False}
+    body = {
+        "person": person,
+        "columns": ["student_id"],
+        "dry_run": False,
+        "accept_alias_loss": False,
+    }
     plain = hashlib.sha256(json.dumps(["/v1/erasures", body], sort_keys=True).encode()).hexdigest()
     with api.deployment.database().read() as db:
-        assert db.scalars(select(IdempotencyRecord.request_digest)).one() != plain
+        assert (
+            db.scalars(
+                select(IdempotencyRecord.request_digest).filter_by(resource_id=job["id"])
+            ).one()
+            != plain
+        )
 
 
 def test_the_export_has_the_persons_rows_and_predictions_and_stores_nothing(api):

@@ -32,6 +32,6 @@ def test_an_id_matches_as_cells_do(tmp_path, cells, type, person, rows, is_simil
     table = read_file(file, ReadOptions(header_row=1, types={"Who": type}), Settings())
     request = PersonRequest(person=person, columns=["who"])
 
-    finding = find_person(({"id": StoredTable.of(table)}, request), no_progress)["id"]
+    finding = find_person(({"id": StoredTable.of(table)}, request, False), no_progress)["id"]
 
     assert (finding.rows, bool(finding.similar), finding.elsewhere) == (rows, is_similar, [])

@@ -43,7 +43,7 @@ def test_job_and_alias_events_reach_those_who_asked_for_them(api, students, hook
 def test_a_failure_goes_out_without_the_cell_that_its_detail_quotes(api, hook):
     hook = hook(api)
     with api.deployment.database().write() as db:
-        job = JobRecord(kind="training", model="maths", key_id="key", arguments={})
+        job = JobRecord(kind="training", queue="jobs", model="maths", key_id="key", arguments={})
         db.add(job)
         db.flush()
         fail(db, job, InvalidInputError("invalid_value.word", cell=Cell("Ada")))

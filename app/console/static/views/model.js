@@ -24,7 +24,7 @@ export async function modelView([name, tab = "result"], query) {
   const tabs = [
     ["result", "Result", resultTab],
     isForecast ? ["forecast", "Forecast", nextPeriodsTab] : ["try", "Try one", tryOneTab],
-    !isForecast && session.canTrain && ["class", "Score a class", scoreClassTab],
+    !isForecast && session.canScore && ["class", "Score a class", scoreClassTab],
     ["versions", "Versions", versionsTab],
   ].filter(Boolean);
   const open = tabs.find(([key]) => key === tab);

@@ -12,7 +12,7 @@ export function nextPeriodsTab(version) {
   // A version lists only its first series, so any other can be typed.
   const series = h("input", {
     list: "series",
-    value: String(version.series[0].id),
+    value: String(version.series[0]?.id ?? ""),
     required: true,
   });
   const listed = h(
@@ -27,14 +27,16 @@ export function nextPeriodsTab(version) {
       version: version.version,
     });
     return [
-      versionPlot(version, FORECAST_PLOT, { horizon: body.horizon, series: series.value }),
+      // Only a key that may read the past values gets their fit, and the plot of them.
+      answer.forecasts[0].fitted.length > 0 &&
+        versionPlot(version, FORECAST_PLOT, { horizon: body.horizon, series: series.value }),
       h("section.card", forecastTable(answer.forecasts[0])),
     ];
   });
-  forecast();
+  if (series.value) forecast();
   const fields = h(
     "div.fields",
-    version.series_count > 1 && [field("Series", series), listed],
+    (version.series_count > 1 || !series.value) && [field("Series", series), listed],
     horizon.element,
   );
   return h(

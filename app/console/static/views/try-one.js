@@ -12,7 +12,9 @@ const REASONS_SHOWN = 8;
 const CLASSES_SHOWN = 6;
 
 export function tryOneTab(version) {
-  const inputs = version.features.map(inputFor);
+  const inputs = version.features.map((feature) =>
+    inputFor(feature, version.personal_values[feature.name]?.length === 0),
+  );
   const outcome = h(
     "section.card",
     emptyState("The answer appears here", h("p", "Nothing that you type is stored.")),
@@ -50,7 +52,10 @@ export function tryOneTab(version) {
   return h("div.halves", form, outcome);
 }
 
-function inputFor({ name, type, levels, min, max, coding }) {
+function inputFor({ name, type, levels, min, max, coding }, hasHiddenLevels) {
+  // The list may lack levels that this key can't see, so any can be typed.
+  if (type === "category" && hasHiddenLevels)
+    return { name, control: h("input", { autocomplete: "off" }), hint: levels.slice(0, 8).join(", ") };
   if (type === "category")
     return { name, control: select([["", levels.length === 1 ? "No" : "Not known"], ...levels]) };
   if (type === "date") return { name, control: h("input", { type: "date" }) };

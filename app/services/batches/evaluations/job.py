@@ -9,7 +9,7 @@ from app.engine.estimators.contract import Progress
 from app.infra.settings import Settings
 from app.predictors.artifact import Artifact
 from app.services.batches.evaluations.schemas import EvaluationRequest
-from app.services.batches.job import scoring_version
+from app.services.batches.job import queue_by_size, scoring_version
 from app.services.datasets.service import load_table
 from app.services.datasets.stored import StoredTable
 from app.services.jobs.kinds import JobKind
@@ -75,5 +75,10 @@ def _commit(db: Session, job: JobRecord, outcome: dict[str, Any]) -> dict[str, A
 
 
 EVALUATION = JobKind(
-    "evaluation", _prepare, _compute, _commit, preload=("app.predictors.quality.evaluation",)
+    "evaluation",
+    _prepare,
+    _compute,
+    _commit,
+    preload=("app.predictors.quality.evaluation",),
+    queue=queue_by_size,
 )

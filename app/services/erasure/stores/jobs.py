@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Text, cast, or_, select
-from sqlalchemy.orm import Session, undefer
+from sqlalchemy.orm import Session
 
+from app.services.datasets.deletion import forget_cells_of_deleted, jobs_quoting_cells
 from app.services.erasure.schemas import ErasureReport, PersonalData
 from app.services.erasure.stores.store import Excerpt, Store
 from app.services.jobs.records import JobRecord
@@ -15,11 +15,7 @@ class JobStore(Store[JobRecord]):
 
     def find(self, db: Session) -> dict[str, JobRecord]:
         """Those that quote anybody's cell."""
-        quoting = [
-            cast(each, Text).contains('"cell"') for each in (JobRecord.result, JobRecord.error)
-        ]
-        jobs = select(JobRecord).where(or_(*quoting)).options(undefer(JobRecord.arguments))
-        return {each.id: each for each in db.scalars(jobs)}
+        return {each.id: each for each in jobs_quoting_cells(db)}
 
     def export(self, db: Session, found: PersonalData) -> Iterable[Excerpt]:
         """A quoted cell is known to be the person's only while it is in their exported rows."""
@@ -29,3 +25,4 @@ class JobStore(Store[JobRecord]):
         for each in self.find(db).values():
             about = each.arguments, each.result
             each.result, each.error = self.search.redacted([each.result, each.error], about)
+            forget_cells_of_deleted(db, each)

@@ -19,10 +19,12 @@ from app.services.erasure.schemas import (
 )
 from app.services.erasure.stores.store import Excerpt, Store, Work
 from app.services.jobs.records import JobRecord
-from app.services.registry.aliases import delete_alias, get_alias, set_alias
+from app.services.registry.aliases import delete_alias, get_alias, replace_version, way_back
 from app.services.registry.records import HELD_OUT, AliasRecord, VersionBlobRecord, VersionRecord
 from app.services.registry.versions import add_version, delete_version, get_version
 from app.tables.headers import match_headers, renames_for
+
+_GONE = ("deleted", "not_retrained")
 
 
 class VersionStore(Store[VersionRecord]):
@@ -31,6 +33,7 @@ class VersionStore(Store[VersionRecord]):
     def find(self, db: Session) -> dict[str, VersionRecord]:
         """Those that were trained on a dataset that holds the person, oldest of a model first."""
         is_user = select(LineageRecord).where(
+            LineageRecord.workspace == VersionRecord.workspace,
             LineageRecord.model == VersionRecord.model,
             LineageRecord.version == VersionRecord.number,
             LineageRecord.dataset_id.in_(self.search.holders),
@@ -76,8 +79,13 @@ class VersionStore(Store[VersionRecord]):
                 entry.outcome = "retrained"
         if lost:
             report.notices.insert(0, Message("aliases_lost", aliases=lost))
+        if stranded := self._stranded(db, report):
+            names = [Message("alias.name", alias=a.name, model=a.model) for a, _ in stranded]
+            report.notices.append(Message("rollback_lost", aliases=names))
 
     def erase(self, db: Session, report: ErasureReport, job: JobRecord) -> None:
+        for alias, number in self._stranded(db, report):
+            alias.erased_version = number
         for (id, version), entry in zip(self.find(db).items(), report.versions, strict=True):
             if entry.outcome == "kept":
                 VersionBlobRecord.replace(db, id, HELD_OUT, self.prepared[id])
@@ -87,13 +95,23 @@ class VersionStore(Store[VersionRecord]):
                 request, content = self.prepared[id]
                 successor = add_version(db, version.model, content, request=request, job=job)
                 entry.new_version = successor.number
-                for name in entry.aliases:
-                    # A class may have gone with the person, and nothing stops an erasure.
-                    set_alias(db, name, successor, by=job.key_id, force=True)
+                replace_version(db, version, successor, by=job.key_id)
             else:
                 for name in entry.aliases:
                     delete_alias(db, get_alias(db, version.model, name), by=job.key_id)
             delete_version(db, version, by=job.key_id)
+
+    def _stranded(self, db: Session, report: ErasureReport) -> list[tuple[AliasRecord, int]]:
+        """Aliases that will have nothing to roll back to, and where each would have gone."""
+        gone = {(v.model, v.version) for v in report.versions if v.outcome in _GONE}
+        stranded = []
+        for alias in db.scalars(
+            select(AliasRecord).where(AliasRecord.model.in_({m for m, _ in gone}))
+        ):
+            earlier = [(alias.model, number) for number in way_back(db, alias)]
+            if earlier and gone.issuperset(earlier) and (alias.model, alias.version) not in gone:
+                stranded.append((alias, earlier[-1][1]))
+        return stranded
 
     def _load(self, found: VersionRecord, db: Session) -> Work:
         version = get_version(db, found.model, found.number)

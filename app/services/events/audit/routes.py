@@ -6,10 +6,11 @@ from pydantic import AfterValidator
 from sqlalchemy import or_, select
 from sqlalchemy.orm import with_expression
 
+from app.infra.database.scope import Scope, within
 from app.infra.messages.wording import phrase
 from app.infra.web.paging import PageWindow
 from app.infra.web.state import AppDatabase
-from app.services.access.guard import guarded_router, requires
+from app.services.access.guard import ChosenWorkspace, guarded_router, requires
 from app.services.access.records import KeyRecord
 from app.services.events.audit.schemas import AuditPage
 from app.services.events.records import EventRecord
@@ -32,6 +33,7 @@ Moment = Annotated[datetime, AfterValidator(_in_utc)]
 def list_audit_entries(
     database: AppDatabase,
     window: PageWindow,
+    workspace: ChosenWorkspace,
     type: Annotated[str | None, Query(description="Such as `job.failed`, or `job`.")] = None,
     model: str | None = None,
     dataset: str | None = None,
@@ -39,7 +41,10 @@ def list_audit_entries(
     since: Annotated[Moment | None, Query(description="From this time; UTC by default.")] = None,
     until: Annotated[Moment | None, Query(description="Before this time.")] = None,
 ) -> AuditPage:
-    """Who changed or downloaded what, newest first. Entries outlive the things that they name."""
+    """Who changed or downloaded what, newest first, in every workspace unless one is chosen.
+
+    Entries outlive the things that they name.
+    """
     key_name = select(KeyRecord.name).where(KeyRecord.id == EventRecord.key_id).scalar_subquery()
     query = select(EventRecord).options(with_expression(EventRecord.key_name, key_name))
     if type is not None:
@@ -54,5 +59,5 @@ def list_audit_entries(
         query = query.where(EventRecord.at >= since)
     if until is not None:
         query = query.where(EventRecord.at < until)
-    with database.read() as db:
+    with within(Scope(workspace)), database.read() as db:
         return window.page(db, query.order_by(EventRecord.id.desc()), AuditPage)

@@ -11,6 +11,7 @@ class AuditEntry(View):
     id: int = Field(description="Rises in the order in which things happened.")
     at: datetime
     type: str = Field(examples=["alias.moved"])
+    workspace: str
     key_id: str | None = Field(description="Null for what was done on the server itself.")
     key_name: str | None
     data: dict[str, Any] = Field(description="Ids, names and counts; never a cell's value.")

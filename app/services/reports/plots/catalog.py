@@ -46,6 +46,8 @@ class PlotData:
     # For a forecast: which series, or else the first, and how far ahead.
     series: str | None = None
     horizon: int = DEFAULT_HORIZON
+    # Whether the caller may read the rows that it learned from.
+    rows_visible: bool = True
 
     @property
     def label(self) -> str:
@@ -84,8 +86,8 @@ PLOTS: dict[PlotName, PlotKind] = {
     "loss": PlotKind(_has_curve("loss")),
     "spread": PlotKind(_has_curve("spread")),
     "penalty": PlotKind(_has_curve("penalty")),
-    "forecast": PlotKind(_has_task("forecast"), ARTIFACT),
-    "fit-error": PlotKind(_has_task("forecast"), ARTIFACT),
+    "forecast": PlotKind(_has_task("forecast"), ARTIFACT, shows_rows=True),
+    "fit-error": PlotKind(_has_task("forecast"), ARTIFACT, shows_rows=True),
 }
 
 

@@ -24,7 +24,7 @@ router = guarded_router("Forecasts")
 async def forecast_series(request: Request) -> Response:
     """The next values of each series, with intervals and a grade for the fit. Stores nothing."""
     body = await read_body(request)
-    return await FORECASTS.answer(lambda: service.SentSeriesCall(body), len(body))
+    return await FORECASTS.answer(request, lambda: service.SentSeriesCall(body), len(body))
 
 
 @router.post("/v1/models/{name}/forecast", response_model=VersionForecasts)
@@ -35,7 +35,9 @@ async def forecast_from_version(
     """The next periods of the series that a version with the task `forecast` was trained on."""
     body = await read_body(request)
     loaded = await request.app.state.models.get(name, version)
-    return await FORECASTS.answer(lambda: service.StoredSeriesCall(loaded, body), len(body))
+    return await FORECASTS.answer(
+        request, lambda: service.StoredSeriesCall(loaded, body), len(body)
+    )
 
 
 @router.post("/v1/series/from-text")

@@ -31,6 +31,8 @@ from app.services.serving.offloading import POINT_COST
 from app.tables.periods.labels import PeriodError, read_periods
 from app.tables.periods.timeline import Timeline, arrange
 
+_ID_HIDDEN = Message("series_id_hidden")
+
 
 class SentSeriesCall:
     def __init__(self, body: bytes) -> None:
@@ -52,9 +54,19 @@ class StoredSeriesCall:
     def answer(self) -> Response:
         loaded, request = self._loaded, self._request
         forecasts = loaded.forecaster.forecast(request.horizon, request.coverage, request.series)
+        if not loaded.shows_rows:
+            for entry in forecasts:
+                _hide_history(entry, with_id=loaded.names_people and request.series is None)
         return json_response(
             {"model": loaded.name, "version": loaded.number, "forecasts": forecasts}
         )
+
+
+def _hide_history(entry: SeriesForecast, *, with_id: bool) -> None:
+    """The stored values could be worked out from the fit."""
+    entry["fitted"], entry["parameters"], entry["diagnostics"]["relative_errors"] = [], {}, []
+    if with_id:
+        entry["id"], entry["warnings"] = None, [*entry.get("warnings", []), _ID_HIDDEN]
 
 
 def forecast_sent(request: ForecastRequest) -> tuple[list[Series], list[SeriesForecast]]:

@@ -105,5 +105,5 @@ async def infer_with_version(
     body = await read_body(request)
     loaded = await request.app.state.models.get(name, version)
     return await offloading.PREDICTIONS.answer(
-        lambda: InferenceCall(loaded, request, body), len(body)
+        request, lambda: InferenceCall(loaded, request, body), len(body)
     )

@@ -1,37 +1,40 @@
 """Making, finding and revoking keys. Only a key's digest is stored."""
 
-import hashlib
-import math
 import secrets
 
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from app.infra.database import changes
-from app.infra.database.records import now
-from app.infra.errors import ConflictError, NotAuthenticatedError, NotFoundError
-from app.services.access.callers import Caller
+from app.infra.database.records import new_id, now
+from app.infra.database.scope import DEFAULT_WORKSPACE, Scope, every_workspace, within
+from app.infra.errors import ConflictError, NotFoundError
+from app.services.access.callers import digest_of
 from app.services.access.records import KeyRecord
-from app.services.access.schemas import Key, KeyRequest, NewKey
 from app.services.events.service import record_event
+from app.services.jobs.records import JobRecord
+from app.services.jobs.service import cancel_jobs
+from app.services.keys.schemas import Key, KeyRequest, NewKey
 
-
-def digest_of(secret: bytes) -> str:
-    # Keys are random and long, so a slow password hash would add nothing but delay.
-    return hashlib.sha256(secret).hexdigest()
+PREFIX = "sc_"
 
 
 def create_key(db: Session, request: KeyRequest, *, by: str | None) -> NewKey:
-    secret = f"sc_{secrets.token_urlsafe(32)}"
-    key = store_key(db, request, secret, by=by)
+    secret = PREFIX + secrets.token_urlsafe(32)
+    return with_secret(store_key(db, request, secret, by=by), secret)
+
+
+def with_secret(key: KeyRecord, secret: str) -> NewKey:
     return NewKey(**Key.model_validate(key).model_dump(), key=secret)
 
 
 def store_key(db: Session, request: KeyRequest, secret: str, *, by: str | None) -> KeyRecord:
-    key = KeyRecord(**request.model_dump(), digest=digest_of(secret.encode()))
+    key = KeyRecord(**request.model_dump(), id=new_id(), digest=digest_of(secret.encode()))
+    key.workspace, key.owner = request.workspace or DEFAULT_WORKSPACE, request.owner or key.id
     db.add(key)
     db.flush()
-    record_event(db, "key.created", by=by, key=key.id, role=key.role)
+    with within(Scope(key.workspace)):
+        record_event(db, "key.created", by=by, key=key.id, role=key.role)
     return key
 
 
@@ -41,18 +44,6 @@ def get_key(db: Session, key_id: str) -> KeyRecord:
     return key
 
 
-def find_caller(db: Session, digest: str) -> Caller:
-    key = db.scalar(select(KeyRecord).where(KeyRecord.digest == digest))
-    if key is None or key.revoked_at is not None:
-        raise NotAuthenticatedError("invalid_key")
-    return Caller(
-        key_id=key.id,
-        role=key.role,
-        models=None if key.models is None else frozenset(key.models),
-        expires_at=math.inf if key.expires_at is None else key.expires_at.timestamp(),
-    )
-
-
 def revoke_key(db: Session, key: KeyRecord, *, by: str | None) -> None:
     if key.revoked_at is not None:
         return
@@ -60,7 +51,10 @@ def revoke_key(db: Session, key: KeyRecord, *, by: str | None) -> None:
         raise ConflictError("last_admin_key")
     key.revoked_at = now()
     changes.announce(db)
-    record_event(db, "key.revoked", by=by, key=key.id)
+    with within(Scope(key.workspace)):
+        record_event(db, "key.revoked", by=by, key=key.id)
+    with every_workspace():
+        cancel_jobs(db, JobRecord.key_id == key.id, JobRecord.status == "queued", by=by)
 
 
 def _has_other_admin(db: Session, key: KeyRecord) -> bool:

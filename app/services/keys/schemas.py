@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, Field, model_validator
 from app.infra.database.records import now
 from app.infra.messages.wording import phrase
 from app.infra.web.paging import Page
-from app.infra.web.schemas import Label, ModelName, RequestBody, View, with_example
+from app.infra.web.schemas import Label, ModelName, Name, RequestBody, View, with_example
 from app.services.access.callers import Role
 
 
@@ -14,7 +14,18 @@ class KeyRequest(RequestBody):
     model_config = with_example({"name": "school portal", "role": "predict"})
 
     name: Label = Field(description="Who or what the key is for.")
-    role: Role = Field(description="Each role may do all that the one before it may.")
+    role: Role = Field(
+        description="`predict`, `score`, `train` and `admin` each add to the one before. "
+        "`monitor` reads `/metrics` and nothing else."
+    )
+    workspace: Name | None = Field(
+        None, description="By default the one that this call is in. A new name makes a workspace."
+    )
+    owner: Label | None = Field(
+        None,
+        description="Whose datasets and jobs it makes; by default the key's own `id`. "
+        "Give a replacement key the same one.",
+    )
     models: list[ModelName] | None = Field(
         None, min_length=1, max_length=1000, description="Limits the key to these models."
     )
@@ -22,8 +33,8 @@ class KeyRequest(RequestBody):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.role == "admin" and self.models is not None:
-            raise ValueError(phrase("fault.limited_admin"))
+        if self.role in ("admin", "monitor") and self.models is not None:
+            raise ValueError(phrase("fault.limited_role", role=self.role))
         if self.expires_at is not None and self.expires_at <= now():
             raise ValueError(phrase("fault.expired"))
         return self
@@ -33,6 +44,8 @@ class Key(View):
     id: str
     name: str
     role: Role
+    workspace: str
+    owner: str
     models: list[str] | None
     created_at: datetime
     expires_at: datetime | None
@@ -44,4 +57,15 @@ class NewKey(Key):
 
 
 class KeyPage(Page[Key]):
+    pass
+
+
+class Workspace(View):
+    name: str = Field(examples=["default"])
+    keys: int = Field(description="Those that have not been revoked.")
+    datasets: int
+    models: int
+
+
+class WorkspacePage(Page[Workspace]):
     pass

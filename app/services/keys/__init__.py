@@ -1,0 +1,1 @@
+"""Making and revoking keys, and listing the workspaces that they open."""
