@@ -1,5 +1,6 @@
 """Real `scorecast` processes over one database, and a client with the usual steps."""
 
+import copy
 import os
 import subprocess
 import sys
@@ -63,6 +64,13 @@ class Api(httpx.Client):
     def with_role(self, role, **fields):
         made = ok(self.post("/v1/keys", json={"name": role, "role": role, **fields}), 201)
         return self.with_key(made["key"])
+
+    def in_workspace(self, name=None):
+        """The same admin's client for another workspace, by default an empty one."""
+        api = copy.copy(self)
+        api.workspace = name or unique("school")
+        api.headers = {**self.headers, "scorecast-workspace": api.workspace}
+        return api
 
     def send_file(self, content, filename="table.csv", headers=None, **fields):
         content = content.read_bytes() if isinstance(content, Path) else content

@@ -49,11 +49,11 @@ class Cluster:
 
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
-        return self._url(name)
+        return self.url(name)
 
-    def _url(self, name):
+    def url(self, name):
         return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
 
     def _run(self, program, *arguments):

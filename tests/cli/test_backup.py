@@ -1,10 +1,12 @@
 import shutil
+import signal
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.deployment import SCORECAST, Deployment, ok, sqlite_only
+from tests.deployment import SCORECAST, Deployment, eventually, ok, sqlite_only
 
 pytestmark = sqlite_only
 
@@ -60,3 +62,21 @@ def test_without_a_sqlite_database_it_says_what_to_do(deployment, url, advice):
 
     assert (refused.returncode, advice in refused.stderr) == (1, True)
     assert not list(deployment.folder.rglob("*.db"))
+
+
+def test_a_killed_write_leaves_nothing_and_a_power_cuts_leavings_go_next_time(backend, tmp_path):
+    (left := tmp_path / ".scorecast-unfinished-old").mkdir()
+    for name in ("partial", "lock"):
+        (left / name).touch()
+    script = """
+import os, pathlib, signal, sys
+from app.infra.files import private_file_even_if_killed
+
+with private_file_even_if_killed(pathlib.Path(sys.argv[1])) as partial:
+    partial.write_text("rows")
+    os.killpg(0, signal.SIGKILL)
+"""
+    command = [sys.executable, "-c", script, tmp_path / "copy.db"]
+
+    assert subprocess.run(command, process_group=0).returncode == -signal.SIGKILL
+    eventually(lambda: not list(tmp_path.iterdir()))

@@ -1,8 +1,12 @@
 """Names are resolved by a stub, and only 127.0.0.1 can be connected to, whatever the guard does."""
 
+import select
 import socket
+import socketserver
 import ssl
+import threading
 from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 import httpx
@@ -190,5 +194,60 @@ def test_tls_is_verified_against_the_name(network, monkeypatch, tmp_path):
             post(f"https://hook.example:{receiver.port}/", ["127.0.0.1"])
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
         assert post(f"https://hook.example:{receiver.port}/", ["127.0.0.1"]).is_success
+        public = httpx.create_ssl_context(trust_env=False).cert_store_stats()["x509"]
+        assert client._tls_context().cert_store_stats()["x509"] == public + 1
         with pytest.raises(httpx.ConnectError, match="mismatch"):
             post(f"https://other.example:{receiver.port}/", ["127.0.0.1"])
+
+
+class Proxy(socketserver.ThreadingTCPServer):
+    """Whatever place it is asked for, it tunnels to the one receiver."""
+
+    daemon_threads = True
+
+    def __init__(self, receiver):
+        self.asked = asked = []
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_CONNECT(self):
+                asked.append(self.path)
+                is_known = self.headers["Proxy-Authorization"] == "Basic YW5uOnBAc3M="
+                self.wfile.write(b"HTTP/1.1 %d Answer\r\n\r\n" % (200 if is_known else 407))
+                with socket.socket() as onward:
+                    onward.connect(receiver.server_address)
+                    other = {onward: self.connection, self.connection: onward}
+                    while data := (end := select.select(other, [], [])[0][0]).recv(65536):
+                        other[end].sendall(data)
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+
+def test_a_proxy_is_asked_only_for_addresses_that_were_checked(network, monkeypatch, tmp_path):
+    certificate = self_signed("hook.example", tmp_path / "hook.pem")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    monkeypatch.setattr(client, "_tls_context", client._tls_context.__wrapped__)
+    network.answers = {"hook.example": [[PUBLIC], ["10.0.0.5"], [PUBLIC], ["127.0.0.1"]]}
+
+    with Receiver(tls=tls) as receiver, Proxy(receiver) as proxy:
+
+        def call(login="ann:p%40ss", port=443, **fields):
+            address = f"http://{login}@127.0.0.1:{proxy.server_address[1]}"
+            with outbound_client(Settings(outbound_proxy=address, **fields)) as http:
+                return http.post(f"https://hook.example:{port}/").is_success
+
+        assert call()
+        with pytest.raises(InvalidInputError):
+            call()
+        with pytest.raises(httpx.ConnectError, match="answered 407"):
+            call("ann:wrong")
+        assert call(outbound_hosts="hook.example")
+        assert call(
+            port=receiver.port, outbound_hosts="127.0.0.1", outbound_proxy_bypass="127.0.0.0/8"
+        )
+        proxy.shutdown()
+
+    assert proxy.asked == [f"{PUBLIC}:443", f"{PUBLIC}:443", "hook.example:443"]
+    assert set(network.dialled) == {"127.0.0.1"}

@@ -39,15 +39,15 @@ def seeded(deployment):
     """An admin's client, and a working `Call` by operation id. Deletions come last."""
     api = deployment.serve("--no-worker", outbound_hosts="127.0.0.1", max_queued_jobs=100_000)
     worker = deployment.start("worker")
-    ids = _run_jobs(api)
+    ids = run_jobs(api)
     worker.terminate()
     worker.wait(60)
     with Receiver() as receiver:
-        yield api, _calls(api, ids, receiver.url)
+        yield api, working_calls(api, ids, receiver.url)
         assert not receiver.calls
 
 
-def _run_jobs(api):
+def run_jobs(api):
     students, bundle = api.upload(), three_cohorts().bundle()
     gradebook = ok(send_bundle(api, bundle), 201)["id"]
     years = api.upload([{"year": 2019 + i, "pupils": value} for i, value in enumerate(VALUES)])
@@ -75,7 +75,7 @@ def _run_jobs(api):
     }
 
 
-def _calls(api, ids, url):
+def working_calls(api, ids, url):
     students, batch = ids["students"], ids["batch"]
     sis = {"name": "SIS", "base_url": url, "token_url": url, "client_id": "a", "client_secret": "b"}
     key = {"name": "spare", "role": "predict"}

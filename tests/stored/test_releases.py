@@ -9,10 +9,19 @@ import lzma
 from contextlib import closing, contextmanager
 
 import pytest
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
 
 from app.engine.ensemble import AUTO
 from app.engine.estimators.catalog import ESTIMATORS
 from app.engine.forecast.params import PARAMS as FORECAST_PARAMS
+from app.infra.database.connection import Database
+from app.infra.database.records import Record
+from app.infra.database.schema import migrate
+from app.infra.errors import ConflictError
+from app.infra.settings import Settings
+from app.server.transfer import transfer
 from tests.deployment import Deployment, ok
 from tests.stored.record import DATABASE, KEYS, RELEASES, TASKS
 
@@ -47,10 +56,14 @@ def release(request):
     return request.param
 
 
-@contextmanager
-def serving(release, folder):
+def unpack(release, folder):
     (folder / DATABASE).parent.mkdir()
     (folder / DATABASE).write_bytes(lzma.decompress((release / "scorecast.db.xz").read_bytes()))
+
+
+@contextmanager
+def serving(release, folder):
+    unpack(release, folder)
     with closing(Deployment(folder, **KEYS)) as deployment:
         yield deployment.serve()
 
@@ -134,3 +147,69 @@ def test_stored_sentences_have_their_cells_marked_and_columns_their_format(tmp_p
             erasure = api.post("/v1/erasures", json={"person": person, "columns": ["student_id"]})
             assert api.finish(erasure)["status"] == "succeeded"
             assert cell not in everything()
+
+
+def test_a_release_moves_to_postgres_with_its_answers_and_its_waiting_jobs(postgres, tmp_path):
+    release = RELEASES / "0.1.0"
+    unpack(release, tmp_path)
+    url, version = postgres.new_database(), next(v for v in versions_of(release) if v["features"])
+
+    def move():
+        process = deployment.start("move-to-postgres", database_url=url)
+        return process.wait(60), process.log.read_text()
+
+    with closing(Deployment(tmp_path, **KEYS)) as deployment:
+        old = deployment.serve("--no-worker")
+        waiting = ok(old.send_training(version["dataset"], target=version["target"]), 202)
+        trail = ok(old.get("/v1/audit"))
+        with pytest.raises(ConflictError, match="Stop the service"):
+            transfer(deployment.database(), None)
+        old.process.terminate()
+        old.process.wait(60)
+
+        status, said = move()
+        assert status == 0, said
+        new = deployment.serve(database_url=url)
+
+        assert new.finish(waiting)["status"] == "succeeded"
+        assert ok(new.get("/v1/audit", params={"until": waiting["created_at"]}))["total"] == (
+            trail["total"] - 1
+        )
+        ok(new.delete(f"/v1/models/{waiting['model']}"), 204)
+        for call in calls_of(release):
+            assert_still(ok(new.request(**call["request"])), call["answer"], call["request"]["url"])
+        with pytest.raises(ConflictError, match="empty one"):
+            transfer(deployment.database(), Database(Settings(database_url=url)))
+
+
+def test_a_release_on_postgres_is_migrated_as_on_sqlite(release, postgres, tmp_path):
+    unpack(release, tmp_path)
+    databases = [
+        Database(Settings(data_dir=(tmp_path / DATABASE).parent, database_url=url))
+        for url in (None, postgres.new_database())
+    ]
+    config, tables = Config(), sa.MetaData()
+    config.set_main_option("script_location", "app.migrations:.")
+    with databases[0].read() as old, databases[1].write() as new:
+        config.attributes["connection"] = new.connection()
+        command.upgrade(config, "0001")
+        new.execute(sa.text("DELETE FROM change_counter"))
+        tables.reflect(old.connection(), only=lambda name, _: name in Record.metadata.tables)
+        for table in tables.sorted_tables:
+            for row in old.execute(table.select()):
+                filled = {name: value for name, value in row._asdict().items() if value is not None}
+                new.execute(table.insert().values(filled))
+
+    def contents(database):
+        migrate(database)
+        with closing(database), database.read() as db:
+            ours = Record.metadata.sorted_tables
+            return {t.name: db.execute(t.select().order_by(*t.primary_key)).all() for t in ours}
+
+    on_sqlite, on_postgres = map(contents, databases)
+
+    for name, rows in on_sqlite.items():
+        assert len(rows) == len(on_postgres[name]) and all(r in on_postgres[name] for r in rows)
+    assert {(row.workspace, row.owner == row.key_id) for row in on_sqlite["jobs"]} == {
+        ("default", True)
+    }

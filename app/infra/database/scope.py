@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NoReturn
 
 import sqlalchemy as sa
@@ -62,16 +62,12 @@ def every_workspace() -> AbstractContextManager[None]:
 class WorkspaceRecord(Record):
     __abstract__ = True
 
-    workspace: Mapped[str]
+    workspace: Mapped[str] = mapped_column()
 
     def __init__(self, **fields: Any) -> None:
         if "workspace" not in fields:
             fields["workspace"] = current_scope.get().workspace
         super().__init__(**fields)
-
-    @classmethod
-    def in_reach(cls, scope: Scope) -> sa.ColumnElement[bool]:
-        return cls.workspace == scope.workspace
 
 
 class OwnedRecord(WorkspaceRecord):
@@ -79,34 +75,40 @@ class OwnedRecord(WorkspaceRecord):
 
     owner: Mapped[str] = mapped_column(default=lambda: current_scope.get().owner, index=True)
 
-    @classmethod
-    def in_reach(cls, scope: Scope) -> sa.ColumnElement[bool]:
-        in_workspace = super().in_reach(scope)
-        return in_workspace & (cls.owner == scope.owner) if scope.is_own_only else in_workspace
+
+class ModelBoundRecord(WorkspaceRecord):
+    """For the keys that may use its model. One without, such as an erasure, is for admins."""
+
+    __abstract__ = True
+
+    model: Mapped[Any] = mapped_column(sa.Text)
 
 
 def confine(statement: ORMExecuteState) -> None:
     """A session's `do_orm_execute` listener."""
-    if statement.is_orm_statement and not (statement.is_column_load or statement.is_insert):
-        criteria = _criteria(current_scope.get(None), Record.registry.mappers)
-        statement.statement = statement.statement.options(*criteria)
+    is_query = statement.is_select or statement.is_update or statement.is_delete
+    if is_query and not statement.is_column_load:
+        statement.statement = statement.statement.options(*_criteria(current_scope.get(None)))
 
 
 @lru_cache(maxsize=1024)
-def _criteria(scope: Scope | None, mappers: frozenset[Any]) -> list[Any]:
-    if scope is not None and scope.workspace is None:
+def _criteria(scope: Scope | None) -> list[Any]:
+    """Lambdas, because SQLAlchemy does not adapt a plain expression to an alias in a join."""
+    only = partial(with_loader_criteria, include_aliases=True, propagate_to_loaders=False)
+    if scope is None:
+        unset = sa.bindparam("workspace", type_=sa.Text, callable_=_refuse, unique=True)
+        return [only(WorkspaceRecord, lambda record: record.workspace == unset)]
+    workspace, owner, models = scope.workspace, scope.owner, sorted(scope.models or ())
+    if workspace is None:
         return []
-    unset = sa.bindparam("workspace", type_=sa.Text, callable_=_refuse, unique=True)
-    return [
-        with_loader_criteria(
-            record,
-            record.workspace == unset if scope is None else record.in_reach(scope),
-            include_aliases=True,
-            propagate_to_loaders=False,
-        )
-        for mapper in mappers
-        if issubclass(record := mapper.class_, WorkspaceRecord)
-    ]
+    criteria = [only(WorkspaceRecord, lambda record: record.workspace == workspace)]
+    if scope.is_own_only:
+        criteria.append(only(OwnedRecord, lambda record: record.owner == owner))
+    if scope.models is not None:
+        criteria.append(only(ModelBoundRecord, lambda record: record.model.in_(models)))
+    elif not scope.is_admin:
+        criteria.append(only(ModelBoundRecord, lambda record: record.model.is_not(None)))
+    return criteria
 
 
 def _refuse() -> NoReturn:

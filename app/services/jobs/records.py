@@ -1,11 +1,11 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Double
+from sqlalchemy import Double
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.infra.database.records import JsonWithMessages, Record, new_id, now
-from app.infra.database.scope import OwnedRecord, Scope
+from app.infra.database.scope import ModelBoundRecord, OwnedRecord, Scope
 
 # `committed` is internal: the work is stored, but other processes' caches may not show it yet.
 CANCELLABLE = ("queued", "running")
@@ -14,7 +14,7 @@ UNFINISHED = (*CANCELLABLE, "committed")
 PERSON = "person"
 
 
-class JobRecord(OwnedRecord):
+class JobRecord(OwnedRecord, ModelBoundRecord):
     __tablename__ = "jobs"
     holds_personal_data = True
 
@@ -32,14 +32,6 @@ class JobRecord(OwnedRecord):
     created_at: Mapped[datetime] = mapped_column(default=now, index=True)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
-
-    @classmethod
-    def in_reach(cls, scope: Scope) -> ColumnElement[bool]:
-        """A job that is about no model, such as an erasure, is for admins."""
-        reach = super().in_reach(scope)
-        if scope.models is not None:
-            return reach & cls.model.in_(sorted(scope.models))
-        return reach if scope.is_admin else reach & cls.model.is_not(None)
 
     @property
     def scope(self) -> Scope:

@@ -1,12 +1,12 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, ForeignKey, ForeignKeyConstraint, UniqueConstraint
+from sqlalchemy import ForeignKey, ForeignKeyConstraint, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.infra.database.blobs import BlobRecord
 from app.infra.database.records import JsonWithMessages, new_id, now
-from app.infra.database.scope import Scope, WorkspaceRecord
+from app.infra.database.scope import ModelBoundRecord, WorkspaceRecord
 
 # The names of a version's blobs.
 ARTIFACT = "artifact"
@@ -25,7 +25,7 @@ class ModelRecord(WorkspaceRecord):
     last_number: Mapped[int]
 
 
-class VersionRecord(WorkspaceRecord):
+class VersionRecord(ModelBoundRecord):
     __tablename__ = "versions"
     holds_personal_data = True
     __table_args__ = (
@@ -34,7 +34,7 @@ class VersionRecord(WorkspaceRecord):
     )
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
-    model: Mapped[str]
+    model: Mapped[str] = mapped_column()
     number: Mapped[int]
     created_at: Mapped[datetime] = mapped_column(default=now)
     job_id: Mapped[str]
@@ -51,11 +51,6 @@ class VersionRecord(WorkspaceRecord):
     report: Mapped[dict[str, Any]] = mapped_column(
         JsonWithMessages, deferred=True, deferred_group="documents"
     )
-
-    @classmethod
-    def in_reach(cls, scope: Scope) -> ColumnElement[bool]:
-        reach = super().in_reach(scope)
-        return reach if scope.models is None else reach & cls.model.in_(sorted(scope.models))
 
     @property
     def dataset_ids(self) -> list[str]:

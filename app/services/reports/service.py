@@ -67,7 +67,9 @@ def with_blobs(db: Session, subject: PlotData, plots: Sequence[PlotName]) -> Plo
 def _find_subject(db: Session, name: str, reference: str) -> PlotData:
     record = versions.get_version(db, name, reference)
     curves = versions.read_curves(db, record)
-    return PlotData(views.describe_versions(db, name, [record])[0], curves, rows_visible=sees_rows(record))
+    return PlotData(
+        views.describe_versions(db, name, [record])[0], curves, rows_visible=sees_rows(record)
+    )
 
 
 def _are_comparable(*pair: Version) -> bool:

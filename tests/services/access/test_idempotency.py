@@ -5,7 +5,8 @@ from sqlalchemy import update
 
 from app.infra.database.records import now
 from app.services.access.records import IdempotencyRecord
-from tests.deployment import STUDENTS, ok, problem, unique
+from tests.deployment import STUDENTS, ok, problem, sqlite_only, unique
+from tests.services.erasure.people import tables_with
 
 
 def once():
@@ -51,3 +52,30 @@ def test_a_token_belongs_to_one_key_for_one_day(api):
     api.deployment.database().execute(update(IdempotencyRecord).values(created_at=yesterday))
     second = send(api)
     assert first != second == send(api)
+
+
+def test_a_repeat_makes_no_second_key_webhook_or_connection(admin):
+    api, url = admin.in_workspace(), "http://127.0.0.1:9/never-called"
+    sis = {"name": "SIS", "base_url": url, "token_url": url, "client_id": "a", "client_secret": "b"}
+    bodies = {"keys": {"name": "a", "role": "score"}, "webhooks": {"url": url}, "connections": sis}
+    made = {}
+    for kind, body in bodies.items():
+        headers = {"Idempotency-Key": unique()}
+        first, again = (ok(api.post(f"/v1/{kind}", json=body, headers=headers), 201) for _ in "12")
+        assert (again, ok(api.get(f"/v1/{kind}"))["total"]) == (first, 1)
+        elsewhere = admin.in_workspace().post(f"/v1/{kind}", json=body, headers=headers)
+        problem(elsewhere, 422, "idempotency_key_reused")
+        made[kind] = again
+
+    ok(api.with_key(made["keys"]["key"]).get("/v1/datasets"))
+    assert tables_with(api, made["keys"]["key"].removeprefix("sc_")) == set()
+    ok(api.delete(f"/v1/webhooks/{made['webhooks']['id']}"), 204)
+
+
+@sqlite_only
+def test_a_repeated_rollback_goes_back_one_step(api, students, model):
+    for _ in range(2):
+        api.train(students, model=model, promote=True)
+    path, headers = f"/v1/models/{model}/aliases/production/rollback", {"Idempotency-Key": unique()}
+
+    assert [ok(api.post(path, headers=headers))["version"] for _ in range(2)] == [2, 2]

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 
 import pytest
+from pydantic import SecretStr
 from sqlalchemy import text
 
 from app.infra import child_process
@@ -21,6 +22,7 @@ from app.services.access.idempotency import IdempotentRequest
 from app.services.datasets.intake import store_once
 from app.services.datasets.revisions import OutdatedError, revisions_read
 from app.services.datasets.service import load_table
+from app.services.datasets.suppression import SuppressionList
 from app.services.erasure import retraining
 from app.services.jobs.queue import dbos_client
 from app.services.registry.cache import ModelCache
@@ -53,7 +55,9 @@ def api(shared):
 @pytest.fixture
 def run(api, monkeypatch):
     """Runs a job that has been sent, with `meanwhile` before its first outcome is stored."""
-    monkeypatch.setattr(child_process, "run", lambda _, function, *inputs, **_options: function(*inputs))
+    monkeypatch.setattr(
+        child_process, "run", lambda _, function, *inputs, **_options: function(*inputs)
+    )
     database, settings = api.deployment.database(), Settings(**api.deployment.settings)
 
     def run_job(response, meanwhile=None):
@@ -254,3 +258,36 @@ def test_an_erasure_that_is_given_up_after_its_commit_still_rewrites_the_file(
     report = run(sent)["result"]
     assert (report["rows"], "file_not_rewritten" in codes(report)) == (1, False)
     assert files_with(api, rows[0]["student_id"]) == set()
+
+
+def test_an_error_that_quotes_a_dataset_deleted_meanwhile_loses_its_cells(api, run):
+    remark = f"expelled {new_id()}"
+    finals = [remark, *["pass", "fail"] * 10]
+    rows = [{"x": x, "final": final} for x, final in enumerate(finals)]
+    # Only the job can judge the classes of several datasets.
+    dataset, more = api.upload(rows), api.upload(rows[1:])
+
+    job = run(api.send_training([dataset, more]), lambda: api.delete(f"/v1/datasets/{dataset}"))
+
+    assert (job["error"]["code"], tables_with(api, remark)) == ("class_too_small", set())
+
+
+def test_an_upload_that_was_parsed_before_an_erasure_is_checked_against_it(api, run, monkeypatch):
+    rows, database = cohort(3), api.deployment.database()
+    table, load = database.fetch(load_table, api.upload(rows)), SuppressionList.load
+    waiting = [send_erasure(api, rows[0]["student_id"])]
+
+    def load_and_be_overtaken(db, settings):
+        erased = load(db, settings)
+        db.close()
+        if waiting:
+            run(waiting.pop())
+        return erased
+
+    monkeypatch.setattr(SuppressionList, "load", load_and_be_overtaken)
+    request, settings = IdempotentRequest("key", None, "", b""), Settings(**api.deployment.settings)
+
+    assert store_once(database, settings, request, lambda: ("copy", table)).row_count == 2
+    other_machine = settings.model_copy(update={"secret_key": SecretStr("another key" * 4)})
+    unchecked = store_once(database, other_machine, request, lambda: ("copy", table))
+    assert [notice.code for notice in unchecked.notices] == ["erasures_not_checked"]

@@ -42,6 +42,8 @@ def test_jobs_wait_for_a_separate_worker(deployment):
     full = api.send_training(kept)
     problem(full, 429, "queue_full")
     assert int(full.headers["retry-after"]) > 0
+    ok(api.with_role("train").send_training(kept), 202)
+    ok(api.post("/v1/erasures", json={"person": "nobody", "columns": ["student_id"]}), 202)
     ok(api.post(f"/v1/jobs/{cancelled['id']}/cancel"))
     ok(api.delete(f"/v1/datasets/{deleted}"), 204)
 

@@ -1,13 +1,18 @@
 import asyncio
+import gc
+import tracemalloc
 import weakref
 
 import pytest
 
 from app.infra.database.lookups import LookupCache
 from app.infra.errors import UnavailableError
+from app.infra.memory import size_in_use
 from app.infra.settings import MEGABYTE, Settings
+from app.predictors.artifact import Artifact
+from app.predictors.inference.predictor import Predictor
 from app.services.registry import cache, versions
-from tests.deployment import eventually, ok, sqlite_only
+from tests.deployment import STUDENT, eventually, ok, sqlite_only
 
 pytestmark = sqlite_only
 
@@ -96,3 +101,23 @@ def test_a_deleted_version_leaves_the_memory_of_an_idle_process(
     asyncio.run(load_and_delete())
 
     assert reads == [1, 2]
+
+
+def test_a_model_counts_for_the_memory_that_it_takes_once_used(api, students):
+    version = api.train(students, algorithm="trees", effort="fast")
+    data = api.get(f"/v1/models/{version['model']}/versions/1/artifact").content
+
+    def used():
+        predictor = Predictor.from_artifact(Artifact.from_bytes(data))
+        size = size_in_use(predictor)
+        predictor.predict_rows([STUDENT, dict.fromkeys(STUDENT)] * 50)
+        return predictor, size
+
+    used()
+    tracemalloc.start()
+    _kept, size = used()
+    gc.collect()
+    taken = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+
+    assert size == pytest.approx(taken, rel=0.1)
