@@ -33,6 +33,9 @@ def forecast(
         str | None, option("The file's column to forecast.", metavar="COLUMN")
     ] = None,
     version: Annotated[str | None, option("The model's version. By default, production.")] = None,
+    ids: Annotated[
+        list[str] | None, options.pairs_option("--series", "ID", "One of the model's series.")
+    ] = None,
     algorithm: options.Algorithm = None,
     params: options.Params = None,
     time_column: options.TimeColumn = None,
@@ -55,7 +58,8 @@ def forecast(
     )
     columns = given({"target": target, "time_column": time_column, "series_column": series_column})
     form = options.upload_form(sheet, encoding, header_row, types, read)
-    stored = given({"version": version})
+    query, chosen = given({"version": version}), given({"series": ids})
+    stored = query | chosen
     name = " ".join(source)
     with connect(url, key, workspace) as client:
         # Unlike Path.is_file, this is just false for a list of numbers too long to be a name.
@@ -68,7 +72,9 @@ def forecast(
             answer = client.call("POST", "/v1/forecasts", {"series": series} | method | outlook)
         elif name in (model["name"] for model in client.list_all("/v1/models")):
             _refuse(method | columns | form, "a stored model")
-            answer = client.call("POST", model_path(name, "forecast"), outlook, params=stored)
+            answer = client.call(
+                "POST", model_path(name, "forecast"), outlook | chosen, params=query
+            )
         else:
             raise NotFoundError("source_not_found", name=name)
     if as_json:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -24,22 +25,30 @@ from app.infra.messages.wording import phrase
 MEGABYTE = 1024 * 1024
 PREFIX = "SCORECAST_"
 # The least length that NIST allows a password which is the only factor.
-MIN_KEY_LENGTH, MIN_KEY_VARIETY = 15, 8
+MIN_KEY_LENGTH = 15
+MIN_KEY_VARIETY, MIN_KEY_TURNS = 8, 10
 # The command line's own, which are no settings of the service.
 CLIENT_VARIABLES = ("URL", "KEY", "WORKSPACE")
-NEAR = 0.8
+# How alike two names must be. FORECAST_ and SCORECARD_ are other programs' prefixes.
+NEAR_NAME, NEAR_PREFIX = 0.8, 0.88
+# Left at their defaults by mistake, these give an empty service or another key.
+VITAL = ("DATA_DIR", "DATABASE_URL", "ADMIN_KEY", "SECRET_KEY")
 
 # What Kubernetes and Docker's links add for each service whose name starts with "scorecast".
 _OF_A_CLUSTER = re.compile(r"(.*_)?(SERVICE_HOST|SERVICE_PORT(_.*)?|PORT(_\d+_.*)?)")
 
 
 def is_hard_to_guess(key: str) -> bool:
-    return len(key) >= MIN_KEY_LENGTH and len(set(key)) >= MIN_KEY_VARIETY
+    """What only continues a run, as in 12345 or aaaa, adds little."""
+    turns = sum(abs(ord(first) - ord(second)) > 1 for first, second in pairwise(key))
+    return (
+        len(key) >= MIN_KEY_LENGTH and len(set(key)) >= MIN_KEY_VARIETY and turns >= MIN_KEY_TURNS
+    )
 
 
 def _hard_to_guess(key: SecretStr) -> SecretStr:
     if not is_hard_to_guess(key.get_secret_value()):
-        raise ValueError(phrase("fault.weak_key", length=MIN_KEY_LENGTH, kinds=MIN_KEY_VARIETY))
+        raise ValueError(phrase("fault.weak_key", length=MIN_KEY_LENGTH))
     return key
 
 
@@ -120,15 +129,19 @@ class Settings(BaseSettings):
 def misspelt_settings(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """Each variable that is nearly a setting, and that setting, which would keep its default."""
     known = [name.upper() for name in Settings.model_fields]
+    unset = [name for name in VITAL if not environment.get(PREFIX + name)]
     for variable, value in environment.items():
         prefix, _, name = variable.upper().partition("_")
-        is_ours = f"{prefix}_" == PREFIX
-        if is_ours and (name in (*known, *CLIENT_VARIABLES) or _OF_A_CLUSTER.fullmatch(name)):
+        if prefix.startswith(PREFIX[:-1]) and prefix != PREFIX[:-1]:
+            # The underscore itself is missing.
+            name = variable.upper()[len(PREFIX) - 1 :]
+        elif not get_close_matches(f"{prefix}_", [PREFIX], cutoff=NEAR_PREFIX):
             continue
-        if value and get_close_matches(f"{prefix}_", [PREFIX], cutoff=NEAR):
-            meant = get_close_matches(name, known, n=1, cutoff=NEAR)
-            is_database = value.startswith(("postgres://", "postgresql", "sqlite:"))
-            if is_database and not environment.get(f"{PREFIX}DATABASE_URL"):
-                meant = ["DATABASE_URL"]
-            if meant:
-                yield variable, PREFIX + meant[0]
+        is_known = variable.upper() == PREFIX + name and name in (*known, *CLIENT_VARIABLES)
+        if is_known or not value or _OF_A_CLUSTER.fullmatch(name):
+            continue
+        is_database = value.startswith(("postgres://", "postgresql", "sqlite:"))
+        word = "DATABASE" if is_database else name.partition("_")[0]
+        meant = get_close_matches(name, known, n=1, cutoff=NEAR_NAME)
+        if meant := meant or [each for each in unset if each.startswith(f"{word}_")]:
+            yield variable, PREFIX + meant[0]

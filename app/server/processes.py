@@ -1,10 +1,12 @@
 """Starts and stops the processes behind `scorecast serve` and `scorecast worker`."""
 
 import logging
+import math
 import multiprocessing
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -46,6 +48,10 @@ def serve(settings: Settings, *, host: str, port: int, processes: int, with_work
         _preload(*parsing.PRELOAD, *reports.PRELOAD)
     _prepare_database(settings, make_key=True)
     listener = _listen(host, port)
+    if sys.platform == "linux":
+        # Connections inherit it. Closing one would wait for ever on a caller who reads nothing.
+        patience = math.ceil(1000 * settings.stall_seconds)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, patience)
     options: dict[str, Any] = {
         "factory": True,
         "workers": processes,

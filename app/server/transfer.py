@@ -26,7 +26,7 @@ ROWS_AT_ONCE = 200
 
 def transfer(source: Database, target: Database) -> dict[str, int]:
     """Gives the rows copied, by table. The source keeps its data."""
-    _check_unused(source)
+    _check_source(source)
     migrate(source)
     migrate(target)
     blobs = {record.__table__ for record in BlobRecord.__subclasses__()}
@@ -53,14 +53,20 @@ def transfer(source: Database, target: Database) -> dict[str, int]:
         return {table.name: _count(new, table) for table in tables}
 
 
-def _check_unused(source: Database) -> None:
+def _check_source(source: Database) -> None:
     """An exclusive lock can't be had while any other process has the file open."""
     with closing(sqlite3.connect(source.file, timeout=0)) as probe:
         try:
             probe.execute("PRAGMA locking_mode=EXCLUSIVE")
             probe.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError:
-            raise ConflictError("database_in_use", file=source.file) from None
+            probe.execute("SELECT 1 FROM keys, alembic_version")
+        except sqlite3.Error as error:
+            id = (
+                "database_in_use"
+                if error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+                else "not_a_database"
+            )
+            raise ConflictError(id, file=source.file) from None
 
 
 def _check_empty(db: Session) -> None:

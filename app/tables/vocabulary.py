@@ -87,6 +87,12 @@ PERSON_NAME = (
     r"guardian)( s)? ?)*names?|surname|forename|last ?first|(vor|nach)name|nom|prénom|nombre|nome|"
     r"apellidos?|first|last|.*姓名|名字|姓|名"
 )
+# Names something that many people are in. It has no accents.
+GROUP = (
+    r"(.* )?(school|campus|site|district|region|grade|year group|class|section|course|subject|"
+    r"department|faculty|program(me)?|major|schule|ecole|escuela|escola)( (name|id|code|level))?|"
+    r".*(学校|學校|校区|年级|班级|课程|科目|专业|学院|地区)(名称|代码)?"
+)
 # Names a thing: an id when it is different in most rows, else a category.
 CODE = (
     r".* (id|code|key)|id .*|code|zip|postcode|(course|section|class|room|school|sample|specimen|"

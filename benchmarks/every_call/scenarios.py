@@ -146,15 +146,16 @@ def crowds(watch: Stopwatch, size: int) -> None:
     ok(watch.api.put(f"/v1/models/{model}-0/aliases/production", json={"version": 1}))
     person, case = {"person": "P2-000007", "columns": ["person"]}, "from a tenth of the versions"
     export = watch.once("export_person", case=case, json=person)
-    erasure = watch.once("start_erasure", case=case, json=person)["result"]
-    assert len(export["versions"]) == len(erasure["versions"]) == size // 10
+    job = watch.once("start_erasure", case=case, json=person)
+    watch.once("lift_erasure", job["id"])
+    assert len(export["versions"]) == len(job["result"]["versions"]) == size // 10
 
 
 def administration(watch: Stopwatch, size: int) -> None:
     """Calls whose input has no size."""
     for operation in (
         *("check_liveness", "check_readiness", "check_server_liveness", "check_server_readiness"),
-        *("get_server_metadata", "get_current_key", "list_keys", "list_recipes"),
+        *("get_server_metadata", "get_current_key", "list_keys", "list_workspaces", "list_recipes"),
     ):
         watch.often(operation)
     for operation in ("get_recipe", "download_recipe_template", "download_recipe_example"):

@@ -1,14 +1,21 @@
 """Put everything in the workspace `default`, and make each key the owner of what it made.
 
 Versions also learn which of their labels are personal. That is judged from their datasets'
-profiles, which count rows where training counts people.
+profiles by the service's own rule, since a stored version must be as discreet as a new one.
 """
 
-from collections import Counter
-from typing import Any
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 from alembic import op
+
+from app.tables.columns import Column
+from app.tables.keys import match_key
+
+# It loads polars, which a start with nothing to migrate has no use for.
+if TYPE_CHECKING:
+    from app.predictors.personal_values import Labels
 
 revision = "0003"
 down_revision = "0002"
@@ -18,7 +25,6 @@ IN_A_WORKSPACE = (
     *("models", "versions", "aliases", "lineage"),
 )
 VERSION = ["workspace", "model", "number"]
-MIN_PEOPLE, MANY, FULL_MARK = 5, 8, 100
 
 
 def upgrade() -> None:
@@ -40,8 +46,9 @@ def upgrade() -> None:
         "erased_people",
         sa.Column("job_id", sa.Text(), nullable=False),
         sa.Column("columns", sa.JSON(), nullable=False),
+        sa.Column("rough_digest", sa.Text(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
-        sa.Column("exact_digest", sa.Text(), nullable=True),
+        sa.Column("is_cased", sa.Boolean(), nullable=False),
         sa.Column("key_check", sa.Text(), nullable=False),
         sa.Column("workspace", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_erased_people_job_id")),
@@ -133,60 +140,61 @@ def _describe_versions() -> None:
         )
 
 
-def _key(text: str) -> str:
-    return " ".join(text.casefold().split())
-
-
 class _Profiles:
+    """A version's datasets, as one table."""
+
     def __init__(self, tables: Any, renames: dict[str, str]) -> None:
-        self._columns = [(table, column) for table in tables for column in table.columns]
-        self._renames = {_key(old): _key(new) for old, new in renames.items()}
+        renamed = {match_key(old): new for old, new in renames.items()}
+        self._columns: dict[str, list[Column]] = defaultdict(list)
+        for column in (Column.model_validate(each) for table in tables for each in table.columns):
+            self._columns[match_key(renamed.get(match_key(column.name), column.name))].append(
+                column
+            )
+        ids = [own for own in self._columns.values() if own[0].type == "id"]
+        people = max((sum(column.distinct for column in own) for own in ids), default=0)
+        self._people_a_row = people / max(sum(table.row_count for table in tables), 1)
 
-    def of(self, name: str | None) -> list[dict[str, Any]]:
-        """The column in each dataset that has it, with the dataset's `rows`."""
-        return [
-            column | {"rows": table.row_count}
-            for table, column in self._columns
-            if self._renames.get(_key(column["name"]), _key(column["name"])) == _key(name or "")
-        ]
+    def of(self, name: str) -> list[Column]:
+        """Where a recipe found the column under another header, nothing is known of it."""
+        unknown = Column(name=name, type="category", missing=0, distinct=0)
+        return self._columns.get(match_key(name), [unknown])
 
-    def are_ids(self, name: str | None) -> bool:
-        return any(column["type"] in ("id", "text") for column in self.of(name))
+    def labels(self, name: str) -> "Labels":
+        from app.predictors.personal_values import Labels
 
-    def personal(self, name: str, labels: list[str], rows_a_person: float) -> list[str]:
-        counts: Counter[str] = Counter()
-        for column in self.of(name):
-            if column.get("ordered") or column["type"] == "number":
-                return []
-            for level in column.get("levels") or []:
-                counts[_key(level["value"])] += level["count"]
-        return [label for label in labels if counts[_key(label)] < MIN_PEOPLE * rows_a_person]
+        counts: dict[str, float] = defaultdict(float)
+        for level in (level for column in self.of(name) for level in column.levels or []):
+            counts[match_key(level.value)] += level.count * (self._people_a_row or 1)
+        return Labels(self.of(name)[0], counts, counts_people=self._people_a_row > 0)
 
 
 def _of_forecast(report: dict[str, Any], profiles: _Profiles) -> dict[str, Any]:
-    could_be_marks = all(
-        (column.get("min") or 0) >= 0 and (column.get("max") or 0) <= FULL_MARK
-        for column in profiles.of(report["target"])
-    )
-    are_many = report["series_count"] >= MANY
-    return {
-        "names_people": profiles.are_ids(report["series_column"]) or (are_many and could_be_marks)
-    }
+    from app.predictors.personal_values import series_name_people
+
+    if not report["series_column"]:
+        return {"names_people": False}
+    ends = [
+        end or 0 for column in profiles.of(report["target"]) for end in (column.min, column.max)
+    ]
+    column, ids = profiles.of(report["series_column"])[0], [str(s["id"]) for s in report["series"]]
+    return {"names_people": series_name_people(column, ids, min(ends), max(ends))}
 
 
 def _of_predictor(report: dict[str, Any], profiles: _Profiles) -> dict[str, Any]:
-    together = report["validation"].get("keep_together") or []
-    units = [column for name in together for column in profiles.of(name)]
-    rows_a_person = min((each["rows"] / max(each["distinct"], 1) for each in units), default=1)
-    labels = {each["name"]: list(each["levels"]) for each in report["features"]}
+    personal: dict[str, list[str]] = defaultdict(list)
+    for feature in report["features"]:
+        personal[feature["name"]] += profiles.labels(feature["name"]).personal(feature["levels"])
     for each in report["subgroups"]:
-        if each["group"] and each["group"] not in labels.setdefault(each["column"], []):
-            labels[each["column"]].append(each["group"])
-    found = {name: profiles.personal(name, labels[name], rows_a_person) for name in labels}
-    classes = report["classes"] if report["classes"] and report["pass_mark"] is None else []
-    rare = profiles.personal(report["target"], classes, rows_a_person)
-    are_ids = bool(classes) and profiles.are_ids(report["target"])
+        name, group = each["column"], each["group"] or ""
+        # A number column's profile has no counts, and its bands were cut at someone's own value.
+        is_exact = profiles.of(name)[0].type == "number" and (each["suppressed"] or "." in group)
+        if group and (is_exact or profiles.labels(name).personal([group])):
+            personal[name].append(group)
+    target = profiles.labels(report["target"])
+    has_labels = (
+        report["classes"] and report["pass_mark"] is None and target.column.type != "number"
+    )
     return {
-        "personal_values": {name: personal for name, personal in found.items() if personal},
-        "names_people": are_ids or len(rare) >= max(MANY, len(classes) / 2),
+        "personal_values": {name: sorted({*found}) for name, found in personal.items() if found},
+        "names_people": bool(has_labels) and target.name_people(report["classes"]),
     }

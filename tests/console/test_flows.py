@@ -334,3 +334,16 @@ def test_a_key_is_checked_offered_only_what_it_may_do_and_forgotten(console, api
     console.link("Models").click()
     expect(console.field("Key")).to_be_visible()
     assert page.evaluate("sessionStorage.length") == 0
+
+
+def test_a_teacher_with_the_role_score_lists_a_class_and_deletes_it(console, api, model):
+    console.page.on("dialog", lambda dialog: dialog.accept())
+    console.sign_in(api.with_role("score").key, f"models/{model}/class")
+
+    console.drop("Choose a class’s file", "9A.csv", STUDENTS.read_text())
+    console.shows("of 240")
+    console.link("Models").click()
+
+    assert [row[0] for row in console.table("Uploaded files")] == ["9A.csv"]
+    console.button("Delete 9A.csv").click()
+    console.shows("None yet")

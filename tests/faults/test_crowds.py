@@ -85,10 +85,10 @@ def test_bodies_are_bounded_and_stalled_or_abandoned_work_ends(deployment):
     batch = api.finish(send_batch(api, model, many))
 
     stalled = [half_sent(api, f"/v1/models/{model}/predict", MEGABYTE) for _ in range(5)]
-    stalled.append(half_sent(api, "/v1/datasets/from-rows", 100))
+    stalled += [half_sent(api, path, 100) for path in ("/v1/datasets/from-rows", "/v1/forecasts")]
     assert len(other.predict(model, [STUDENT] * 1000)["predictions"]) == 1000
     answers = [connection.getresponse() for connection in stalled]
-    assert sorted(answer.status for answer in answers) == [408] * 5 + [503]
+    assert sorted(answer.status for answer in answers) == [408] * 6 + [503]
     [busy] = [answer for answer in answers if answer.status == 503]
     assert (json.load(busy)["code"], busy.getheader("Retry-After")) == ("server_busy", "2")
     assert len(api.predict(model, [STUDENT] * 1000)["predictions"]) == 1000

@@ -229,7 +229,7 @@ def test_a_proxy_is_asked_only_for_addresses_that_were_checked(network, monkeypa
     tls.load_cert_chain(certificate)
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     monkeypatch.setattr(client, "_tls_context", client._tls_context.__wrapped__)
-    network.answers = {"hook.example": [[PUBLIC], ["10.0.0.5"], [PUBLIC], ["127.0.0.1"]]}
+    network.answers = {"hook.example": [[PUBLIC], ["10.0.0.5"], [PUBLIC], *[["127.0.0.1"]] * 2]}
 
     with Receiver(tls=tls) as receiver, Proxy(receiver) as proxy:
 
@@ -245,7 +245,7 @@ def test_a_proxy_is_asked_only_for_addresses_that_were_checked(network, monkeypa
             call("ann:wrong")
         assert call(outbound_hosts="hook.example")
         assert call(
-            port=receiver.port, outbound_hosts="127.0.0.1", outbound_proxy_bypass="127.0.0.0/8"
+            port=receiver.port, outbound_hosts="hook.example", outbound_proxy_bypass="127.0.0.0/8"
         )
         proxy.shutdown()
 

@@ -166,6 +166,8 @@ def test_a_release_moves_to_postgres_with_its_answers_and_its_waiting_jobs(postg
             transfer(deployment.database(), None)
         old.process.terminate()
         old.process.wait(60)
+        with pytest.raises(ConflictError, match="not a Scorecast"):
+            transfer(Database(Settings(data_dir=tmp_path / "empty")), None)
 
         status, said = move()
         assert status == 0, said

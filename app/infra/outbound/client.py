@@ -128,27 +128,31 @@ class _GuardedNetwork(httpcore.NetworkBackend):
         local_address: str | None = None,
         socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
     ) -> httpcore.NetworkStream:
-        def reach(address: str) -> httpcore.NetworkStream:
-            found = None if is_named else ip_address(address)
-            if self._proxy is None or is_listed(host, found, self._bypass):
-                return self._connect(address, port, timeout)
-            connect = partial(self._connect, timeout=timeout)
-            return tunnel(self._proxy.get_secret_value(), address, port, connect)
+        connect, proxy = partial(self._connect, timeout=timeout), self._proxy
 
-        # The operator vouches for such a name, and behind a proxy it may not resolve here.
-        if is_named := bool(self._proxy) and is_listed(host, None, self._allowed_hosts):
-            return reach(host)
-        addresses = [
-            address
-            for address in resolve(host, port)
-            if may_call(host, ip_address(address), self._allowed_hosts)
-        ]
+        def reach(address: str) -> httpcore.NetworkStream:
+            if proxy is None or self._is_direct(host, [address]):
+                return connect(address, port)
+            return tunnel(proxy.get_secret_value(), address, port, connect)
+
+        # The operator vouches for a listed name, and behind a proxy it may not resolve here.
+        if proxy is not None and is_listed(host, None, self._allowed_hosts):
+            known: list[str] = []
+            with suppress(httpcore.ConnectError):
+                known = resolve(host, port) if self._bypass else []
+            if not self._is_direct(host, known):
+                return tunnel(proxy.get_secret_value(), host, port, connect)
+        found = resolve(host, port)
+        addresses = [a for a in found if may_call(host, ip_address(a), self._allowed_hosts)]
         if not addresses:
             raise InvalidInputError("address_not_allowed", host=host)
         for address in addresses[:-1]:
             with suppress(httpcore.ConnectError, httpcore.ConnectTimeout):
                 return reach(address)
         return reach(addresses[-1])
+
+    def _is_direct(self, host: str, addresses: list[str]) -> bool:
+        return any(is_listed(host, a, self._bypass) for a in (None, *map(ip_address, addresses)))
 
     def _connect(self, address: str, port: int, timeout: float | None) -> httpcore.NetworkStream:
         stream = httpcore.SyncBackend().connect_tcp(address, port, self._deadline.shorten(timeout))

@@ -72,8 +72,7 @@ def admitted(
             async with asyncio.timeout_at(deadline):
                 message = await request.receive()
         except TimeoutError:
-            detail = phrase("request_timeout", seconds=stall_seconds)
-            raise HTTPException(408, detail, {"Connection": "close"}) from None
+            raise stalled(stall_seconds) from None
         received += (size := len(message.get("body", b"")))
         if declared is None and size:
             admit(size, received)
@@ -86,3 +85,7 @@ def admitted(
     if declared:
         admit(declared, declared)
     return Request(request.scope, receive)
+
+
+def stalled(seconds: float) -> HTTPException:
+    return HTTPException(408, phrase("request_timeout", seconds=seconds), {"Connection": "close"})

@@ -1,8 +1,9 @@
 """Request bodies that a route reads itself, and downloads."""
 
+import asyncio
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import quote
 
 import msgspec
@@ -15,6 +16,7 @@ from app.infra.errors import InvalidInputError, TooLargeError
 from app.infra.messages.fields import as_notice
 from app.infra.messages.message import Message
 from app.infra.settings import MEGABYTE
+from app.infra.web.admission import stalled
 from app.infra.web.problems import invalid_fields
 
 # Listing millions of faults would stop the process for minutes.
@@ -29,6 +31,7 @@ MAX_FIELDS = 200_000
 MAX_OUTER_FIELDS = 100
 
 _BODY = Message("subject.body")
+_STALLED = "stalled"
 
 encode_json = msgspec.json.Encoder(
     enc_hook=lambda value: as_notice(value) if isinstance(value, Message) else value.tolist()
@@ -38,10 +41,23 @@ Body = TypeVar("Body", bound=BaseModel)
 
 
 async def read_body(request: Request) -> bytes:
-    """`request.body()` without its asynchronous generator, which a small call would notice."""
-    chunks = []
+    """`request.body()` with a time limit.
+
+    A small call would notice that one's asynchronous generator, and `asyncio.timeout` too.
+    """
+    seconds, loop = request.app.state.settings.stall_seconds, asyncio.get_running_loop()
+    task, chunks = cast("asyncio.Task[object]", asyncio.current_task()), []
     while True:
-        message = await request.receive()
+        timer = loop.call_later(seconds, task.cancel, _STALLED)
+        try:
+            message = await request.receive()
+        except asyncio.CancelledError as error:
+            if error.args != (_STALLED,):
+                raise
+            task.uncancel()
+            raise stalled(seconds) from None
+        finally:
+            timer.cancel()
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         chunks.append(message.get("body", b""))

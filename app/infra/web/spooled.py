@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import IO
 
 from fastapi import Response
@@ -19,12 +19,11 @@ class SpooledResponse(Response):
         self,
         file: IO[bytes],
         held: ExitStack,
-        stall_seconds: float,
         headers: Mapping[str, str],
         media_type: str,
     ) -> None:
-        """`held` is closed once the file is sent, or the caller has gone or stopped reading."""
-        self._file, self._held, self._stall_seconds = file, held, stall_seconds
+        """`held` is closed once the file is sent, or the caller has gone."""
+        self._file, self._held = file, held
         self._size = os.fstat(file.fileno()).st_size
         super().__init__(None, 200, {**headers, "Content-Length": str(self._size)}, media_type)
 
@@ -32,12 +31,11 @@ class SpooledResponse(Response):
         # The server drops what is sent to a caller who has gone, and says nothing.
         gone = asyncio.create_task(hang_up(receive))
         self._held.callback(gone.cancel)
-        with self._held, suppress(TimeoutError):
+        with self._held:
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             for start in range(0, self._size, PIECE_BYTES):
                 if gone.done():
                     return
                 piece = await asyncio.to_thread(os.pread, self._file.fileno(), PIECE_BYTES, start)
                 more = start + PIECE_BYTES < self._size
-                async with asyncio.timeout(self._stall_seconds):
-                    await send({"type": "http.response.body", "body": piece, "more_body": more})
+                await send({"type": "http.response.body", "body": piece, "more_body": more})

@@ -39,7 +39,9 @@ def fit_forecaster(
     performance, validation = back_test([one.values for one in series], ends, method, progress)
     names_people = spec.names_people
     if names_people is None and roles.series:
-        names_people = series_name_people(table.column(roles.series), [s.values for s in series])
+        ids, values = [str(one.id) for one in series], np.concatenate([s.values for s in series])
+        column = table.column(roles.series)
+        names_people = series_name_people(column, ids, values.min(), values.max())
     report = ForecastReport(
         **dict(performance),
         algorithm=method.algorithm,
@@ -77,6 +79,8 @@ def _assumptions(spec: ForecastSpec, report: ForecastReport) -> Iterator[Message
         yield Message(id, column=report.time_column)
     if spec.stated_season_length is None and report.season_length > 1:
         yield Message("season_assumed", season_length=report.season_length)
+    if spec.names_people is None and report.names_people:
+        yield Message("names_people.series", column=report.series_column)
     if report.validation.forecasts == 0:
         yield Message("not_back_tested")
     elif not report.beats_baseline:

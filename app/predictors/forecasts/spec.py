@@ -69,11 +69,7 @@ class ForecastSpec(MethodChoice):
     series_column: str | None = Field(
         default=None, description="Tells several series apart, such as one for each school."
     )
-    names_people: bool | None = Field(
-        default=None,
-        description="Whether each series is a person, whose id only keys that may read the rows "
-        "get. By default it is judged from the column and the values.",
-    )
+    names_people: bool | None = None
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """From a table and a request to a stored model and an honest report."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -21,7 +22,7 @@ from app.predictors.inputs.coding import Coding
 from app.predictors.inputs.encoder import Encoder
 from app.predictors.inputs.features import Feature
 from app.predictors.inputs.target import Target
-from app.predictors.personal_values import classes_name_people, personal_labels
+from app.predictors.personal_values import Labels
 from app.predictors.quality.assessment import Outcomes
 from app.predictors.quality.comparison import TrainingRows
 from app.predictors.quality.reference import ReferenceData
@@ -36,7 +37,7 @@ from app.predictors.quality.report import (
 )
 from app.predictors.quality.subgroups import subgroup_report
 from app.predictors.training.folds import make_folds
-from app.predictors.training.grouping import find_groups
+from app.predictors.training.grouping import find_groups, first_alike
 from app.predictors.training.held_out import HeldOut
 from app.predictors.training.planning import Plan, check_training
 from app.predictors.training.screening.leaks import screen
@@ -129,6 +130,11 @@ def fit_predictor(
     )
     scored_rows = data.rows[learned.rows]
     subgroups = subgroup_report(table, plan.subgroups, scored_rows, outcomes)
+    labels_of = partial(Labels.of, table, rows=data.rows, people=_people(table, plan, data, groups))
+    names_people, privacy = spec.names_people, []
+    if names_people is None and (classes := target.feature.levels):
+        names_people = labels_of(target.name).name_people(classes)
+        privacy = [Message("names_people.classes", column=target.name)] * names_people
     report = ModelReport(
         **dict(performance),
         algorithm=spec.algorithm,
@@ -147,9 +153,8 @@ def fit_predictor(
         time_column=timing.column if timing else None,
         known_columns=[feature.name for feature in data.features] if is_known else None,
         features=data.features,
-        personal_values=_personal_values(table, data, groups, subgroups),
-        names_people=target.pass_mark is None
-        and classes_name_people(table, target.name, data.rows, groups, target.feature.levels),
+        personal_values=_personal_values(labels_of, data.features, subgroups),
+        names_people=bool(names_people and target.classes),
         excluded=data.excluded,
         effort=spec.effort,
         seed=spec.seed,
@@ -172,6 +177,7 @@ def fit_predictor(
             *_verdicts(performance, len(scored_rows), target),
             *data.notices,
             *plan.notices,
+            *privacy,
             *(timing.notices if timing else []),
             *sensitive_notices([c for c in table.columns if c.name in predictor.reader.names]),
         ],
@@ -188,22 +194,34 @@ def _remembered(
     table: Table, plan: Plan, data: TrainingSet, time_column: str | None
 ) -> TrainingRows:
     """Any id will do for telling a person who was trained on from another who is like them."""
-    id_columns = sorted((c for c in table.columns if c.type == "id"), key=lambda c: -c.distinct)
-    person = plan.id_column or next((column.name for column in id_columns), None)
+    person = _person_column(table, plan)
     ids = table.labels(person).gather(data.rows).to_list() if person else None
     reference = ReferenceData.of(data.features, data.codes, data.actual, ids)
     return TrainingRows(reference, data.footing(), person, time_column)
 
 
+def _person_column(table: Table, plan: Plan) -> str | None:
+    id_columns = sorted((c for c in table.columns if c.type == "id"), key=lambda c: -c.distinct)
+    return plan.id_column or next((column.name for column in id_columns), None)
+
+
+def _people(
+    table: Table, plan: Plan, data: TrainingSet, groups: IntArray | None
+) -> IntArray | None:
+    """Whose each row is, if anything tells. Groups that the request named may be whole schools."""
+    if person := _person_column(table, plan):
+        return first_alike(table.labels(person).gather(data.rows))
+    return None if plan.spec.validation.keep_together else groups
+
+
 def _personal_values(
-    table: Table, data: TrainingSet, groups: IntArray | None, subgroups: Sequence[Subgroup]
+    labels_of: Callable[[str], Labels], features: Sequence[Feature], subgroups: Sequence[Subgroup]
 ) -> dict[str, list[str]]:
-    labels = {each.name: dict.fromkeys(each.levels) for each in data.features if each.levels}
+    shown = {each.name: dict.fromkeys(each.levels) for each in features if each.levels}
     for each in subgroups:
-        # A number column's bands are no labels of its cells.
-        if each.group and (each.suppressed or table.column(each.column).type != "number"):
-            labels.setdefault(each.column, {})[each.group] = None
-    found = {name: personal_labels(table, name, data.rows, groups, labels[name]) for name in labels}
+        if each.group:
+            shown.setdefault(each.column, {})[each.group] = None
+    found = {name: labels_of(name).personal(labels) for name, labels in shown.items()}
     return {name: personal for name, personal in found.items() if personal}
 
 

@@ -76,6 +76,11 @@ class TrainingSpec(BaseModel):
     time_column: str | None = Field(
         None, description="A date or cohort: later rows are scored from earlier ones."
     )
+    names_people: bool | None = Field(
+        None,
+        description="Whether the classes, or a forecast's series, are people. Only keys that may "
+        "read the rows then get their names. By default it is judged from the data.",
+    )
     subgroups: list[str] = Field(
         [],
         max_length=MAX_SUBGROUPS,

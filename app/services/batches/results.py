@@ -15,7 +15,10 @@ from app.services.datasets.service import columns_of, get_dataset, load_table, p
 from app.services.datasets.stored import StoredTable
 from app.services.jobs.records import JobRecord
 from app.services.jobs.schemas import Job
+from app.services.jobs.service import get_job
 from app.tables.columns import Column
+
+CELL_BYTES = {"json": 20, "csv": 5, "xlsx": 5}
 
 # Where a blob starts in a file, and its size.
 Span = tuple[int, int]
@@ -76,6 +79,13 @@ def load_batch(db: Session, job: JobRecord) -> StoredBatch:
         table=load_table(db, batch.dataset_id),
         predictions=BatchBlobRecord.read(db, job.id, PREDICTIONS),
     )
+
+
+def rough_size(db: Session, job_id: str, selection: Selection) -> int:
+    """The bytes of a download, before any work is spent on it."""
+    dataset = get_dataset(db, get_batch(db, get_job(db, job_id)).dataset_id)
+    rows = min(dataset.row_count, selection.limit or dataset.row_count)
+    return rows * len(dataset.columns) * CELL_BYTES[selection.format]
 
 
 def spool_batch(

@@ -1,10 +1,10 @@
-import os
 import tempfile
 from contextlib import ExitStack
 from functools import partial
 from typing import IO, Annotated
 
 from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from app.infra import child_process
 from app.infra.messages.message import Message
@@ -84,10 +84,8 @@ async def download_batch_result(
     with ExitStack() as held:
         file = held.enter_context(tempfile.TemporaryFile())
         take = held.enter_context(request.app.state.temporary_files.holding())
+        take(await run_in_threadpool(database.fetch, results.rough_size, id, selection))
         # It takes a child as an upload does, so the two wait in one line.
         batch = await request.app.state.parsers.run(request, partial(write, file))
-        take(os.fstat(file.fileno()).st_size)
         headers = download_headers(f"{batch.model}-{batch.version}-predictions.{format}")
-        return SpooledResponse(
-            file, held.pop_all(), settings.stall_seconds, headers, MEDIA_TYPES[format]
-        )
+        return SpooledResponse(file, held.pop_all(), headers, MEDIA_TYPES[format])

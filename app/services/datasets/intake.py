@@ -73,7 +73,7 @@ def store_once(
     name, parsed = parse()
     while True:
         erased, table = database.fetch(SuppressionList.load, settings), parsed
-        if erased.concerns(parsed):
+        if erased.ids:
             table = child_process.run(parsing_limits(settings), erased.applied_to, parsed)
         with database.write() as db:
             # A repeat may have been sent while the first was still being parsed.

@@ -62,8 +62,10 @@ class ErasedPersonRecord(WorkspaceRecord):
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
     # The headers that the id went by.
     columns: Mapped[list[str]]
+    # Of the id without its case and leading zeros, and as it has to match.
+    rough_digest: Mapped[str]
     digest: Mapped[str]
-    # Of the id in its own letter case, where another case would be another person.
-    exact_digest: Mapped[str | None]
+    # The id in another letter case is another person.
+    is_cased: Mapped[bool]
     # The digest of no text, which shows whether the secret key is still the same.
     key_check: Mapped[str]

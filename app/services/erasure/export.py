@@ -23,7 +23,7 @@ def export_person(database: Database, request: PersonRequest, settings: Settings
 
     with database.read() as db:
         check_columns(db, request)
-    plan = ErasurePlan(request, settings)
+    plan = ErasurePlan(database, request, settings)
     with plan.search.completed(database, in_child) as db:
         searched, notices = plan.search.searched_count, list(plan.search.notices(db))
         found = PersonalData(datasets_searched=searched, datasets=[], versions=[], notices=notices)

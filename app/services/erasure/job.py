@@ -67,9 +67,9 @@ def _check_aliases_survive(report: ErasureReport) -> None:
 
 def _keep_out(db: Session, job: JobRecord, plan: ErasurePlan) -> None:
     search, request = plan.search, plan.search.request
-    id = request.id if search.is_exact else min(search.spellings)
-    is_exact = search.is_exact or is_case_coded(id)
-    remember_erased(db, job.id, id, request.columns, plan.settings, is_exact=is_exact)
+    id = request.id if search.is_cased else min(search.spellings)
+    is_cased = search.is_cased or is_case_coded(id)
+    remember_erased(db, job.id, id, request.columns, plan.settings, is_cased=is_cased)
 
 
 def _clean_up(database: Database, job: JobRecord) -> None:

@@ -9,6 +9,7 @@ from app.infra.database.connection import Database
 from app.infra.errors import NotFoundError
 from app.infra.settings import Settings
 from app.services.datasets.revisions import require_unchanged
+from app.services.datasets.suppression import SuppressionList
 from app.services.erasure.schemas import ErasureRequest, PersonRequest
 from app.services.erasure.search import SEARCH_SHARE, Search
 from app.services.erasure.stores.batches import BatchStore
@@ -23,8 +24,10 @@ STORES: tuple[type[Store[Any]], ...] = (DatasetStore, BatchStore, VersionStore, 
 
 
 class ErasurePlan:
-    def __init__(self, request: PersonRequest, settings: Settings) -> None:
-        self.search, self.settings = Search(request), settings
+    def __init__(self, database: Database, request: PersonRequest, settings: Settings) -> None:
+        # Once `ab12` has gone, nothing else would show that `aB12` is someone else.
+        is_cased = database.fetch(SuppressionList.load, settings).is_cased(request.id)
+        self.search, self.settings = Search(request, is_cased=is_cased), settings
         self.prepared: dict[str, Any] = {}
         self.stores = [store(self.search, settings, self.prepared) for store in STORES]
 
@@ -42,11 +45,11 @@ def make_plan(
     inputs: tuple[ErasureRequest, Settings], database: Database, in_child: InChild
 ) -> ErasurePlan:
     """Goes round until nothing new has turned up, so a busy service doesn't make it start over."""
-    plan = ErasurePlan(*inputs)
+    plan = ErasurePlan(database, *inputs)
     while True:
-        was_exact = plan.search.is_exact
+        was_cased = plan.search.is_cased
         with plan.search.completed(database, in_child) as db:
-            if plan.search.is_exact != was_exact:
+            if plan.search.is_cased != was_cased:
                 plan.prepared.clear()
             if not (steps := plan.steps_left(db)):
                 return plan

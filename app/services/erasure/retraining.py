@@ -1,20 +1,21 @@
 """Trains a version again as it was asked for, from its datasets without the person."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy.orm import Session
 
 from app.infra.errors import ScorecastError
-from app.infra.messages.message import Message
+from app.infra.messages.message import Message, with_cells_hidden
 from app.infra.settings import Settings
 from app.infra.traces import TracedError
 from app.services.datasets.records import DatasetRecord
 from app.services.datasets.service import columns_of, get_dataset, load_table
 from app.services.datasets.stored import StoredTable
 from app.services.jobs.kinds import InChild
+from app.services.registry.questions import Question
 from app.services.registry.records import VersionRecord
 from app.services.registry.versions import VersionContent
 from app.services.training.inheritance import inherit
@@ -61,6 +62,17 @@ def load_retraining(
     return Retraining(inputs, shown, kept)
 
 
+def differences(old: VersionRecord, content: VersionContent) -> Iterator[Message]:
+    """A class or a column's variety may have been the person's alone, and gone with them."""
+    before, after = old.report, content.report
+    version = Message("version.name", model=old.model, number=old.number)
+    if not Question.of(before, old.request).matches(Question.of(after, old.request)):
+        yield Message("retrained_differently.classes", version=version)
+    kept = {feature["name"] for feature in after.get("features", ())}
+    if lost := [each["name"] for each in before.get("features", ()) if each["name"] not in kept]:
+        yield Message("retrained_differently.columns", version=version, columns=lost)
+
+
 def retrain(
     retraining: Retraining, in_child: InChild, span: tuple[float, float]
 ) -> tuple[dict[str, Any], VersionContent] | Message:
@@ -72,7 +84,8 @@ def retrain(
         content = in_child(fit_version, inputs, span)
         return retraining.request, replace(content, report=content.report | retraining.report)
     except ScorecastError as error:
-        return error.message
+        # The erasure's job keeps this, and outlives the datasets.
+        return cast(Message, with_cells_hidden(error.message))
     except TracedError:
         logger.exception("Retraining %s met a fault", inputs.request.model)
         return Message("internal_error.retraining")

@@ -8,7 +8,14 @@ import numpy as np
 
 from app.engine.estimators.contract import Progress
 from app.services.batches.job import count_rows
-from app.services.datasets.removal import own_texts, without_rows
+from app.services.datasets.people import (
+    holding,
+    id_columns,
+    id_key,
+    own_texts,
+    rough_key,
+    without_rows,
+)
 from app.services.datasets.stored import StoredTable, from_parquet, to_parquet
 from app.services.erasure.schemas import PersonRequest
 from app.tables.keys import cased_key, loose_key, match_key
@@ -43,32 +50,25 @@ def find_person(
     inputs: tuple[Mapping[str, StoredTable], PersonRequest, bool], progress: Progress
 ) -> dict[str, SearchResult]:
     """The last of the inputs says whether the letters' case must match too."""
-    tables, request, is_exact = inputs
-    return {id: _find(stored.open(), request, is_exact) for id, stored in tables.items()}
+    tables, request, is_cased = inputs
+    return {id: _find(stored.open(), request, is_cased) for id, stored in tables.items()}
 
 
-def _find(table: "Table", request: PersonRequest, is_exact: bool) -> SearchResult:
-    key = match_key(request.id)
+def _find(table: "Table", request: PersonRequest, is_cased: bool) -> SearchResult:
+    rough, key = rough_key(request.id), id_key(request.id, is_cased=is_cased)
     # Every header that could be meant is searched, where the matcher would pick one or none.
     wanted = set(map(loose_key, request.columns))
     named = [name for name in table.names if loose_key(name) in wanted]
-    # A score that equals a short id is a coincidence.
-    worded = [column.name for column in table.columns if column.type in ("id", "text", "category")]
     matches, similar, spellings = {}, [], set[str]()
-    for name in dict.fromkeys(named + worded):
+    for name in id_columns(table.columns, wanted):
         labels = table.labels(name)
         alike = [
-            label
-            for label in labels.unique().to_list()
-            if label is not None and match_key(label).lstrip("0") == key.lstrip("0")
+            each for each in labels.drop_nulls().unique().to_list() if rough_key(each) == rough
         ]
-        same = [label for label in alike if match_key(label) == key]
+        if same := [label for label in alike if id_key(label, is_cased=is_cased) == key]:
+            matches[name] = holding(labels, same)
         if name in named:
-            spellings.update(map(cased_key, same))
-        if is_exact:
-            same = [label for label in same if cased_key(label) == request.id]
-        if same:
-            matches[name] = labels.is_in(same).fill_null(False).to_numpy()
+            spellings |= {cased_key(s) for s in alike if match_key(s) == match_key(request.id)}
         if name in named and len(same) < len(alike):
             similar.append(name)
     theirs = np.zeros(table.row_count, dtype=np.bool_)

@@ -12,8 +12,9 @@ from sqlalchemy.orm import Session
 from app.infra.database.connection import Database
 from app.infra.database.scope import current_scope, every_workspace
 from app.infra.errors import InvalidInputError, NotFoundError
-from app.infra.messages.message import Cell, Message, without_cells
+from app.infra.messages.message import Message
 from app.infra.settings import MEGABYTE
+from app.services.datasets.people import redacted
 from app.services.datasets.records import DatasetRecord
 from app.services.datasets.revisions import require_unchanged, revisions_read
 from app.services.datasets.service import load_table
@@ -22,7 +23,7 @@ from app.services.erasure.rows import SearchResult, find_person
 from app.services.erasure.schemas import PersonRequest
 from app.services.jobs.kinds import InChild
 from app.tables.headers import find_column
-from app.tables.keys import cased_key, is_case_coded, loose_key, match_key
+from app.tables.keys import is_case_coded, loose_key
 
 # The part of an erasure's progress that the search takes.
 SEARCH_SHARE = 0.3
@@ -47,7 +48,7 @@ class Search:
     results: dict[str, SearchResult] = field(default_factory=dict)
     revisions: dict[str, int] = field(default_factory=dict)
     # The id in another letter case is another person.
-    is_exact: bool = False
+    is_cased: bool = False
 
     def new_datasets(self, db: Session) -> list[str]:
         """Those still to be searched. Raises `OutdatedError` if a searched one has changed."""
@@ -64,8 +65,8 @@ class Search:
                     yield db
                     return
             self._extend(ids, database, in_child)
-            if not self.is_exact and _case_tells_apart(self.request.id, self.spellings):
-                self.is_exact = True
+            if not self.is_cased and _case_tells_apart(self.request.id, self.spellings):
+                self.is_cased = True
                 self.results = {id: each for id, each in self.results.items() if not each.spellings}
 
     def _extend(self, ids: list[str], database: Database, in_child: InChild) -> None:
@@ -82,7 +83,7 @@ class Search:
                 self.revisions |= revisions_read(db)
             share = SEARCH_SHARE * (1 - len(waiting) / len(ids))
             self.results |= in_child(
-                find_person, (group, self.request, self.is_exact), (share, share)
+                find_person, (group, self.request, self.is_cased), (share, share)
             )
 
     @property
@@ -116,9 +117,7 @@ class Search:
         """A JSON document without the id, or the person's text in any dataset named in `about`."""
         person, named = str(self.request.person), str(about)
         texts = [text for id in self.holders if id in named for text in self.results[id].own_texts]
-        key = cased_key if self.is_exact else match_key
-        keys = {key(Cell(text).text or "") for text in (person, self.request.id, *texts)}
-        return without_cells(document, lambda text: key(text) in keys)
+        return redacted(document, (person, self.request.id, *texts), is_cased=self.is_cased)
 
     @property
     def holders(self) -> list[str]:

@@ -55,7 +55,8 @@ async def get_job(
 
     started_at = time.monotonic()
     while True:
-        record = await run_in_threadpool(database.fetch, service.get_job, id)
+        async with request.app.state.plain_calls.turn():
+            record = await run_in_threadpool(database.fetch, service.get_job, id)
         job = Job.model_validate(record)
         waited = time.monotonic() - started_at
         if job.status not in UNFINISHED or waited >= wait:

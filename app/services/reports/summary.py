@@ -10,6 +10,7 @@ from app.services.reports.schemas import Summary, Verdict
 _ROUTINE = {
     "cohort_order",
     "ids_kept_together",
+    "names_people",
     "rows_dropped",
     "rows_without_target",
     "season_assumed",

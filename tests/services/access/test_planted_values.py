@@ -144,9 +144,22 @@ def test_no_planted_value_reaches_a_key_that_may_not_read_the_rows(school):
     assert low["diagnostics"]["relative_errors"] == [] != high["diagnostics"]["relative_errors"]
 
 
+def test_a_persons_first_values_are_not_forecast_back_to_a_low_role(api):
+    rows = [row for row in grade_points() if row["year"] < 2020 or row["Schülerin"] != name(0)]
+    settings = {"target": "gpa", "algorithm": None, "series_column": "Schülerin"}
+    path = f"/v1/models/{api.train(api.upload(rows), **settings)['model']}/forecast"
+    portal = api.with_role("predict")
+
+    problem(portal.post(path, json={"horizon": 1, "series": [name(0)]}), 403, "rows_not_allowed")
+    forecasts = ok(portal.post(path, json={"horizon": 1}))["forecasts"]
+    assert [(f["id"], f["diagnostics"]["max_relative_error"]) for f in forecasts] == [
+        (None, None)
+    ] * 7
+
+
 def test_schools_keep_their_names_in_a_forecast(api):
     rows = [
-        {"school": f"School {index}", "year": 2018 + step, "pupils": 400 + index * step}
+        {"school": f"School {index}", "year": 2018 + step, "pupils": 80 + index + step}
         for index in range(9)
         for step in range(5)
     ]

@@ -54,6 +54,37 @@ def test_letter_case_tells_people_apart_where_the_ids_use_it(api, tables, person
     assert ("similar_id" in codes(report)) == any(left)
 
 
+def test_a_repeat_does_not_go_on_to_the_id_in_another_case(api):
+    dataset = api.upload(people("k7mq2x", "K7mQ2x"))
+
+    assert [erase(api, "k7mq2x")["rows"] for _ in range(2)] == [1, 0]
+    assert ids_in(api, dataset) == ["K7mQ2x"]
+
+
+def test_an_erased_id_that_lost_its_zeros_or_stands_among_levels_is_noticed(api):
+    api.upload(people("004105"))
+    erase(api, "004105")
+
+    for rows in (people("4105"), people("004105", header="coach") * 5):
+        dataset = ok(api.get(f"/v1/datasets/{api.upload(rows)}"))
+        assert (dataset["row_count"], "erased_person" in codes(dataset)) == (len(rows), True)
+
+
+def test_a_class_that_was_theirs_alone_goes_with_a_notice_and_no_job_quotes_it(api):
+    rows, remark = cohort(), f"custody{new_id()}"
+    for index, row in enumerate(rows):
+        row["final"] = remark if index < 2 else ("pass", "fail")[index % 2]
+    api.train(api.upload(rows))
+    stopped = api.finish(send_erasure(api, rows[0]["student_id"]))
+    assert stopped["error"]["code"] == "aliases_lost" and "jobs" not in tables_with(api, remark)
+
+    for row in rows[:2]:
+        row["student_id"] = "twice"
+    api.train(api.upload(rows))
+
+    assert "retrained_differently" in codes(erase(api, "twice"))
+
+
 def test_a_later_upload_leaves_the_person_out_until_the_erasure_is_lifted(api):
     rows, remark = cohort(12), f"ill {new_id()}"
     person, rows[2]["homework"] = rows[2]["student_id"], remark

@@ -17,14 +17,14 @@ export async function homeView() {
     h("header.title", h("h1", "Models"), models.length > 0 && newModel),
     session.canTrain && (await trainingsUnderWay()),
     models.length ? h("div.tiles", models.map(modelTile)) : noModels(newModel),
-    session.canTrain && [
+    session.canTrain &&
       h("section", h("h2", "Try an example"), later("Loading the examples…", examples)),
+    session.canScore &&
       h(
         "section",
         h("h2", "Uploaded files"),
         later("Loading the files…", () => files(FILES_AT_ONCE)),
       ),
-    ],
   ];
 }
 
@@ -110,7 +110,7 @@ async function files(limit, offset = 0) {
       go(links.home, { replace: true });
     });
     return [
-      h("a", { href: links.dataset(dataset.id) }, dataset.name),
+      session.canTrain ? h("a", { href: links.dataset(dataset.id) }, dataset.name) : dataset.name,
       counted(dataset.row_count, "row"),
       moment(dataset.created_at),
       h("button.plain", { onclick: remove, "aria-label": `Delete ${dataset.name}` }, "Delete"),

@@ -8,6 +8,7 @@ import { field, select } from "../parts/fields.js";
 import { fileBox } from "../parts/file-box.js";
 import { jobFailure, jobProgress } from "../parts/job.js";
 import { LABELS } from "../terms.js";
+import { session } from "../session.js";
 import { classList } from "./class-list.js";
 
 // Reasons take far longer than predictions.
@@ -94,7 +95,7 @@ export async function scoreClassTab(version, query) {
   }
 
   const outcome = h("div.outcome");
-  const thisTerm = version.request.for_dataset;
+  const thisTerm = session.canTrain && version.request.for_dataset;
   const scoreThisTerm = reporting(outcome, "Checking…", async () =>
     score(await get(path`v1/datasets/${thisTerm}`)),
   );
@@ -122,6 +123,7 @@ export async function scoreClassTab(version, query) {
 
 function retrainLink({ model, version, dataset }, thisTerm) {
   return (
+    session.canTrain &&
     typeof dataset === "string" &&
     h(
       "a",

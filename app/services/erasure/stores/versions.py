@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session, undefer
 from app.infra.messages.message import Message
 from app.services.datasets.records import LineageRecord
 from app.services.erasure import rows
-from app.services.erasure.retraining import load_retraining, retrain
+from app.services.erasure.retraining import differences, load_retraining, retrain
 from app.services.erasure.schemas import (
     ErasureReport,
     PersonalData,
@@ -77,6 +77,7 @@ class VersionStore(Store[VersionRecord]):
                 lost += [Message("alias.name", alias=a, model=entry.model) for a in entry.aliases]
             elif entry.aliases:
                 entry.outcome = "retrained"
+                report.notices += differences(version, self.prepared[id][1])
         if lost:
             report.notices.insert(0, Message("aliases_lost", aliases=lost))
         if stranded := self._stranded(db, report):

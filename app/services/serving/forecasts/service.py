@@ -8,10 +8,11 @@ import numpy as np
 from fastapi import Response
 
 from app.engine.forecast.methods import Method
-from app.infra.errors import InvalidInputError
+from app.infra.errors import ForbiddenError, InvalidInputError
 from app.infra.messages.message import Message
 from app.infra.web.bodies import decode, json_response
 from app.predictors.forecasts.answers import (
+    FEW_POINTS,
     Series,
     SeriesForecast,
     answer,
@@ -55,18 +56,32 @@ class StoredSeriesCall:
         loaded, request = self._loaded, self._request
         forecasts = loaded.forecaster.forecast(request.horizon, request.coverage, request.series)
         if not loaded.shows_rows:
+            if loaded.names_people:
+                forecasts = _of_people(forecasts, are_named=request.series is not None)
             for entry in forecasts:
-                _hide_history(entry, with_id=loaded.names_people and request.series is None)
+                _hide_fit(entry)
         return json_response(
             {"model": loaded.name, "version": loaded.number, "forecasts": forecasts}
         )
 
 
-def _hide_history(entry: SeriesForecast, *, with_id: bool) -> None:
-    """The stored values could be worked out from the fit."""
+def _of_people(forecasts: list[SeriesForecast], *, are_named: bool) -> list[SeriesForecast]:
+    """A forecast from a person's first few values would all but repeat them."""
+    allowed = [entry for entry in forecasts if len(entry["fitted"]) >= FEW_POINTS]
+    if not allowed or (are_named and len(allowed) < len(forecasts)):
+        raise ForbiddenError("rows_not_allowed.short_series", least=FEW_POINTS)
+    for entry in allowed:
+        entry["diagnostics"].update(
+            {"max_relative_error": None, "mean_relative_error": None, "c": None}
+        )
+        if not are_named:
+            entry["id"], entry["warnings"] = None, [*entry.get("warnings", []), _ID_HIDDEN]
+    return allowed
+
+
+def _hide_fit(entry: SeriesForecast) -> None:
+    """The stored values could be worked out from it."""
     entry["fitted"], entry["parameters"], entry["diagnostics"]["relative_errors"] = [], {}, []
-    if with_id:
-        entry["id"], entry["warnings"] = None, [*entry.get("warnings", []), _ID_HIDDEN]
 
 
 def forecast_sent(request: ForecastRequest) -> tuple[list[Series], list[SeriesForecast]]:
