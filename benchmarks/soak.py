@@ -252,11 +252,15 @@ SCENARIOS = {each.__name__: each for each in (takeover, outage, random_kills, re
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenarios", nargs="*", help=f"of {', '.join(SCENARIOS)}; by default all")
-    scenarios = [SCENARIOS[name] for name in parser.parse_args().scenarios or SCENARIOS]
+    parser.add_argument("--only", choices=["sqlite", "postgres"], help="by default both")
+    options = parser.parse_args()
+    scenarios = [SCENARIOS[name] for name in options.scenarios or SCENARIOS]
     figures, postgres = {}, Cluster(find_binaries())
     try:
         for scenario in scenarios:
             for column, cluster in enumerate((None, postgres)):
+                if options.only == ("sqlite" if cluster else "postgres"):
+                    continue
                 # A failure leaves the folder, with the processes' logs.
                 folder = Path(tempfile.mkdtemp(prefix="scorecast-soak-"))
                 with closing(Deployment(folder, cluster and cluster.new_database())) as deployment:

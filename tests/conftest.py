@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 # The tests run in two processes already. This must come before numpy is imported.
@@ -72,13 +73,20 @@ def shared_servers():
 def shared(request, backend, shared_servers, tmp_path_factory):
     """Gives an admin's client for the one server that has these arguments and settings."""
 
+    woken = []
+
     def client(*arguments, **settings):
         if (key := (backend, *arguments, *settings.items())) not in shared_servers:
             deployment = _new_deployment(request, backend, tmp_path_factory.mktemp(backend))
             shared_servers[key] = deployment.serve(*arguments, **settings)
+        woken.append(process := shared_servers[key].process)
+        process.send_signal(signal.SIGCONT)
         return shared_servers[key]
 
-    return client
+    yield client
+    # An idle server polls its queues, and all of them together would take half a core.
+    for process in woken:
+        process.send_signal(signal.SIGSTOP)
 
 
 @pytest.fixture

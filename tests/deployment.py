@@ -2,6 +2,7 @@
 
 import copy
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -170,6 +171,7 @@ class Deployment:
     def close(self):
         for process in self.processes:
             process.terminate()
+            process.send_signal(signal.SIGCONT)
         for process in self.processes:
             try:
                 process.wait(30)

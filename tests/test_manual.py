@@ -1,4 +1,4 @@
-"""Follows pages of the manual to the letter, each against a new server.
+"""Follows pages of the manual to the letter, each in a new workspace.
 
 A page's `sh` blocks run in one shell, in order, apart from those under `<!-- not run -->`. Each
 line of a `text` block right after one must be printed by it. Decimals may differ a little, since
@@ -45,11 +45,13 @@ def follow(blocks, api, folder):
     (folder / "examples").symlink_to(ROOT / "examples")
     (folder / "scorecast-data").symlink_to(api.deployment.settings["data_dir"])
     (folder / ".venv").symlink_to(Path(SCORECAST).parents[1])
-    (folder / ".curlrc").write_text('fail-with-body\nnoproxy = "*"\n')
+    (folder / ".curlrc").write_text(
+        f'fail-with-body\nnoproxy = "*"\nheader = "Scorecast-Workspace: {api.workspace}"\n'
+    )
     url = str(api.base_url).rstrip("/")
     script = f"echo {END_OF_BLOCK}\n".join(block["commands"] for block in blocks)
     script = re.sub(r"(http://)?(127\.0\.0\.1|localhost):8000", url, script)
-    variables = api.deployment.environment(data_dir=None, url=url) | {
+    variables = api.deployment.environment(data_dir=None, url=url, workspace=api.workspace) | {
         "PATH": os.pathsep.join([str(Path(SCORECAST).parent), *os.get_exec_path()]),
         "CURL_HOME": str(folder),
     }
@@ -68,14 +70,14 @@ def follow(blocks, api, folder):
 
 @sqlite_only
 @pytest.mark.parametrize("name", PAGES)
-def test_the_commands_work_and_print_what_the_page_shows(deployment, tmp_path, name):
+def test_the_commands_work_and_print_what_the_page_shows(api, tmp_path, name):
     for program in ("curl", "jq"):
         if not shutil.which(program):
             skip_without(program)
     blocks = [block for block in BLOCK.finditer((ROOT / name).read_text()) if not block["skipped"]]
     assert blocks
 
-    outputs = follow(blocks, deployment.serve(), tmp_path)
+    outputs = follow(blocks, api.in_workspace(), tmp_path)
 
     for block, output in zip(blocks, outputs, strict=True):
         # Shared by the searches, so that the lines must come in order.

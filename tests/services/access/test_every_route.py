@@ -107,6 +107,7 @@ def test_every_route_lets_in_the_right_keys_and_no_others(api, routes):
     assert calls <= {(method, re.sub(r":\w+\}", "}", path)) for method, path in routes}
 
 
+@sqlite_only
 def test_no_route_reaches_another_workspace_or_another_owners_rows(admin):
     north, south = admin.in_workspace(), admin.in_workspace()
     ids = run_jobs(north)

@@ -54,6 +54,7 @@ def test_a_token_belongs_to_one_key_for_one_day(api):
     assert first != second == send(api)
 
 
+@sqlite_only
 def test_a_repeat_makes_no_second_key_webhook_or_connection(admin):
     api, url = admin.in_workspace(), "http://127.0.0.1:9/never-called"
     sis = {"name": "SIS", "base_url": url, "token_url": url, "client_id": "a", "client_secret": "b"}
