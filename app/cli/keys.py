@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.service import check_platform, read_settings
-from app.infra.errors import InvalidInputError, NotFoundError
+from app.infra.errors import ConflictError, InvalidInputError, NotFoundError
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -81,19 +81,17 @@ def _transaction() -> Iterator["Session"]:
 
     from app.infra.database.connection import Database
     from app.infra.database.engines import SQLITE_FILE
-    from app.infra.database.schema import migrate
     from app.services.access.records import KeyRecord
 
     settings = read_settings()
     missing = NotFoundError("database_not_found")
     if settings.database_url is None and not (settings.data_dir / SQLITE_FILE).exists():
         raise missing
-    with closing(Database(settings)) as database:
-        if not database.fetch(
-            lambda db: inspect(db.connection()).has_table(KeyRecord.__tablename__)
-        ):
+    with closing(Database(settings)) as database, database.write() as db:
+        schema, table = inspect(db.connection()), KeyRecord.__tablename__
+        if not schema.has_table(table):
             raise missing
-        # The key may be needed before the upgraded service has first started.
-        migrate(database)
-        with database.write() as db:
-            yield db
+        # Migrating here could pull the schema from under an older service that is still running.
+        if len(schema.get_columns(table)) < len(KeyRecord.__table__.columns):
+            raise ConflictError("database_too_old")
+        yield db
