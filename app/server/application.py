@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from functools import cache, partial
 from importlib.metadata import version
+from types import SimpleNamespace
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
@@ -14,7 +15,7 @@ from app.infra.database.connection import Database
 from app.infra.database.lookups import LookupCache
 from app.infra.database.readiness import Readiness
 from app.infra.settings import Settings
-from app.infra.web.admission import Allowance
+from app.infra.web.admission import Allowance, StallWatch
 from app.infra.web.lines import Line
 from app.infra.web.problems import answer_failures_with_problems
 from app.server import health, metrics, openapi
@@ -95,11 +96,14 @@ def create_app(settings: Settings, wake_worker: Callable[[], None] = lambda: Non
         )
 
     database = Database(settings)
+    # Starlette's own looks each name up the slow way, several times in a prediction.
+    app.state = SimpleNamespace()  # type: ignore[assignment]
     app.state.settings = settings
     app.state.database = database
     app.state.readiness = Readiness(database)
     app.state.bodies = Allowance(settings.max_request_mb)
     app.state.temporary_files = Allowance(settings.max_upload_mb)
+    app.state.stall_watch = StallWatch(settings.stall_seconds)
     app.state.plain_calls = Line("calls", PLAIN_CALLS)
     app.state.parsers = Line("parsers", settings.parse_processes)
     app.state.plotters = Line("plotters", settings.plot_processes)

@@ -1,9 +1,11 @@
 """Bounds the bodies that are held at once, and how long one may take to arrive."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from fastapi import Request
 from starlette.exceptions import HTTPException
@@ -49,6 +51,37 @@ class Allowance:
             self._held -= Counter({owner: taken})
 
 
+class StallWatch:
+    """Times out small bodies. A timer of its own for each would slow a small prediction."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._since: dict[asyncio.Task[Any] | None, float] = {}
+        self._is_watching = False
+
+    async def receive(self, request: Request) -> Event:
+        self._since[task := asyncio.current_task()] = time.monotonic()
+        if not self._is_watching:
+            self._sweep()
+        try:
+            return await request.receive()
+        except asyncio.CancelledError as error:
+            if task is None or error.args != (self,):
+                raise
+            task.uncancel()
+            raise _stalled(self._seconds) from None
+        finally:
+            del self._since[task]
+
+    def _sweep(self) -> None:
+        for task, since in self._since.items():
+            if task is not None and time.monotonic() - since > self._seconds:
+                task.cancel(self)
+        self._is_watching = bool(self._since)
+        if self._is_watching:
+            asyncio.get_running_loop().call_later(self._seconds / 10, self._sweep)
+
+
 def admitted(
     request: Request, declared: int | None, limit_mb: int, take: Take, stall_seconds: float
 ) -> Request:
@@ -72,7 +105,7 @@ def admitted(
             async with asyncio.timeout_at(deadline):
                 message = await request.receive()
         except TimeoutError:
-            raise stalled(stall_seconds) from None
+            raise _stalled(stall_seconds) from None
         received += (size := len(message.get("body", b"")))
         if declared is None and size:
             admit(size, received)
@@ -87,5 +120,5 @@ def admitted(
     return Request(request.scope, receive)
 
 
-def stalled(seconds: float) -> HTTPException:
+def _stalled(seconds: float) -> HTTPException:
     return HTTPException(408, phrase("request_timeout", seconds=seconds), {"Connection": "close"})

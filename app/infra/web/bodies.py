@@ -1,9 +1,8 @@
 """Request bodies that a route reads itself, and downloads."""
 
-import asyncio
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import msgspec
@@ -16,7 +15,7 @@ from app.infra.errors import InvalidInputError, TooLargeError
 from app.infra.messages.fields import as_notice
 from app.infra.messages.message import Message
 from app.infra.settings import MEGABYTE
-from app.infra.web.admission import stalled
+from app.infra.web.admission import StallWatch
 from app.infra.web.problems import invalid_fields
 
 # Listing millions of faults would stop the process for minutes.
@@ -31,7 +30,6 @@ MAX_FIELDS = 200_000
 MAX_OUTER_FIELDS = 100
 
 _BODY = Message("subject.body")
-_STALLED = "stalled"
 
 encode_json = msgspec.json.Encoder(
     enc_hook=lambda value: as_notice(value) if isinstance(value, Message) else value.tolist()
@@ -41,23 +39,11 @@ Body = TypeVar("Body", bound=BaseModel)
 
 
 async def read_body(request: Request) -> bytes:
-    """`request.body()` with a time limit.
-
-    A small call would notice that one's asynchronous generator, and `asyncio.timeout` too.
-    """
-    seconds, loop = request.app.state.settings.stall_seconds, asyncio.get_running_loop()
-    task, chunks = cast("asyncio.Task[object]", asyncio.current_task()), []
+    """`request.body()` with a time limit, and no generator, which a small call would notice."""
+    watch: StallWatch = request.app.state.stall_watch
+    chunks = []
     while True:
-        timer = loop.call_later(seconds, task.cancel, _STALLED)
-        try:
-            message = await request.receive()
-        except asyncio.CancelledError as error:
-            if error.args != (_STALLED,):
-                raise
-            task.uncancel()
-            raise stalled(seconds) from None
-        finally:
-            timer.cancel()
+        message = await watch.receive(request)
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         chunks.append(message.get("body", b""))

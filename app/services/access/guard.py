@@ -65,7 +65,8 @@ class GuardedRoute(APIRoute):
         return cast(Policy, self.endpoint.policy)  # type: ignore[attr-defined]
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        policy, endpoint, solve = self.policy, self.endpoint, super().get_route_handler()
+        policy, solve = self.policy, super().get_route_handler()
+        endpoint: Callable[..., Coroutine[Any, Any, Response]] = self.endpoint
         names_a_model = "/models/{name}" in self.path
         takes_options = self.body_field is not None and not policy.upload
         takes_a_thread = not iscoroutinefunction(endpoint)
@@ -91,7 +92,7 @@ class GuardedRoute(APIRoute):
             length = headers.get(b"content-length")
             declared = None if length is None else int(length)
             if policy.direct and declared is not None and declared <= SMALL_BYTES:
-                return cast(Response, await endpoint(request, **scope["path_params"], **query))
+                return await endpoint(request, **scope["path_params"], **query)
 
             settings = state.settings
             limit_mb = settings.max_upload_mb if policy.upload else settings.max_request_mb
@@ -99,7 +100,7 @@ class GuardedRoute(APIRoute):
             with (state.temporary_files if policy.upload else state.bodies).holding() as take:
                 request = admitted(request, declared, limit_mb, take, settings.stall_seconds)
                 if policy.direct:
-                    return cast(Response, await endpoint(request, **scope["path_params"], **query))
+                    return await endpoint(request, **scope["path_params"], **query)
                 if takes_options and (body := await request.body()):
                     # Where `request.json()` keeps its answer, so FastAPI does not parse it again.
                     request._json = parse_options(body)

@@ -20,8 +20,10 @@ from app.tables.writing import Block
 from app.tables.writing.delimited import write_csv
 from app.tables.writing.xlsx import write_xlsx
 
-# Rows are gathered from the dataset's parts in large runs, and written in small ones.
-GATHERED_CELLS, WRITTEN_CELLS = 4_000_000, 200_000
+# Rows are gathered from the dataset's parts in large runs, and written in smaller ones, by how
+# much memory a cell takes on its way into each format.
+GATHERED_CELLS = 4_000_000
+WRITTEN_CELLS = {"json": 250_000, "xlsx": 500_000, "csv": 4_000_000}
 
 # A run of the user's rows, and their predictions.
 Scored = tuple[Table, pl.DataFrame]
@@ -35,7 +37,7 @@ def write_result(
     if selection.order == "risk":
         order = _by_risk(predictions, selection.risk_class or batch.positive_class)
     chosen = order.slice(selection.offset, selection.limit).to_numpy().astype(np.int64)
-    runs = _runs(blobs, batch, predictions, chosen)
+    runs = _runs(blobs, batch, predictions, chosen, WRITTEN_CELLS[selection.format])
     if selection.format == "json":
         return _write_json(file, runs, batch, total=len(order))
     names = _added_names([column.name for column in batch.columns], predictions.columns)
@@ -50,11 +52,11 @@ def write_result(
 
 
 def _runs(
-    blobs: IO[bytes], batch: SpooledBatch, predictions: pl.DataFrame, chosen: IntArray
+    blobs: IO[bytes], batch: SpooledBatch, predictions: pl.DataFrame, chosen: IntArray, cells: int
 ) -> Iterator[Scored]:
     """The chosen rows in their order. There is always one run, if only for its headers."""
     width = len(batch.columns) + predictions.width
-    large, small = max(1, GATHERED_CELLS // width), max(1, WRITTEN_CELLS // width)
+    large, small = max(1, GATHERED_CELLS // width), max(1, cells // width)
     for start in range(0, len(chosen) or 1, large):
         rows = chosen[start : start + large]
         ascending = np.sort(rows)

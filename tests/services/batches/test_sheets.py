@@ -52,7 +52,7 @@ def test_rows_keep_their_predictions_across_parts_and_blocks(
 ):
     monkeypatch.setattr(tables, "PART_BYTES", 200)
     monkeypatch.setattr(sheets, "GATHERED_CELLS", 7 * 40)
-    monkeypatch.setattr(sheets, "WRITTEN_CELLS", 7 * 15)
+    monkeypatch.setitem(sheets.WRITTEN_CELLS, format, 7 * 15)
 
     written = read(write(Selection(format, order, None, offset, limit)), format)
 
